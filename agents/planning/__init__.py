@@ -1,0 +1,1 @@
+"""Planners, which compute a policy from a finite model."""

@@ -1,0 +1,1 @@
+"""Environments. Make them through Gymnasium, as in ``gym.make("rlsuite/Grid-v0")``."""

@@ -1,0 +1,85 @@
+"""Reads text maps."""
+
+import re
+
+import numpy as np
+
+from rlsuite.core.arrays import Array
+
+MAX_CELLS = 16_000_000
+FLOOR, WALL, START, GOAL, PIT, CLIFF = b".#SGPC"
+TELEPORTS = "ABDETUVW"
+
+# FrozenLake's letters are welcome, and letter case matters only for teleports.
+_SYNONYMS = str.maketrans("sgpcFfHh", "SGPC..PP")
+_UNKNOWN = re.compile(f"[^.#SGPC{TELEPORTS}{TELEPORTS.lower()}]")
+_SEPARATOR = re.compile("[,;\t|]")
+_SYMBOLS = (
+    ". floor, # wall, S start, G goal, P pit, C cliff, and a teleport from one of "
+    f"{TELEPORTS} to its lower-case letter"
+)
+
+
+def parse_map(text: str, source: str = "the map") -> Array:
+    """Return a map as an array of character codes.
+
+    Rows may be indented. Cells may be separated by spaces, or as a spreadsheet saves them, where
+    an empty cell is floor.
+    """
+    if len(text) > 4 * MAX_CELLS:
+        raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells; {source} is larger.")
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1)
+        if line.strip()
+    ]
+    if not lines:
+        raise ValueError(f"There are no rows in {source}. Draw one with {_SYMBOLS}.")
+    rows = [_row(line, f"Line {number} of {source}") for number, line in lines]
+    lengths = [len(row) for row in rows]
+    width = int(np.bincount(lengths)[lengths].argmax())
+    width = lengths[width]
+    for (number, _), length in zip(lines, lengths, strict=True):
+        if length != width:
+            raise ValueError(
+                f"Line {number} of {source} has {length} cells, but other rows have {width}. "
+                "Make all rows equally long."
+            )
+    if width * len(rows) > MAX_CELLS:
+        raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells; {source} is larger.")
+    joined = "".join(rows)
+    if "S" not in joined:
+        raise ValueError(f"There is no start in {source}. Mark at least one cell with S.")
+    for letter in TELEPORTS:
+        if (letter in joined) != joined.count(letter.lower()):
+            first = joined.index(letter if letter in joined else letter.lower())
+            raise ValueError(
+                f"Line {lines[first // width][0]} of {source}, cell {first % width + 1}: a "
+                f"teleport needs {letter} where it starts and exactly one {letter.lower()} where "
+                "it lands."
+            )
+    return np.frombuffer(joined.encode(), np.uint8).reshape(len(rows), width)
+
+
+def map_text(cells: Array) -> str:
+    """Return the text that `parse_map` reads as `cells`."""
+    return "".join(row.tobytes().decode() + "\n" for row in cells)
+
+
+def _row(line: str, where: str) -> str:
+    if _SEPARATOR.search(line.strip()):
+        parts = [part.strip(' "') or "." for part in _SEPARATOR.split(line)]
+    else:
+        parts = line.split()
+    if len(parts) > 1 and any(len(part) > 1 for part in parts):
+        raise ValueError(
+            f"{where} is not a row of cells: {line.strip()!r:.60}. Each cell is one symbol, and "
+            "floor is '.', not a space. Remove any title or comment."
+        )
+    row = "".join(parts).translate(_SYNONYMS)
+    if unknown := _UNKNOWN.search(row):
+        raise ValueError(
+            f"{where} has the unknown symbol {unknown.group()!r} in cell {unknown.start() + 1}. "
+            f"Use {_SYMBOLS}."
+        )
+    return row

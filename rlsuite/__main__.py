@@ -1,0 +1,6 @@
+"""``python -m rlsuite``."""
+
+from rlsuite.cli import main
+
+if __name__ == "__main__":
+    main()

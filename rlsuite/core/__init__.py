@@ -1,0 +1,1 @@
+"""Contracts, loops and adapters that every environment and agent stands on."""

@@ -1,0 +1,1 @@
+"""Evaluating, watching, loading and comparing agents."""

@@ -1,0 +1,122 @@
+"""Turns episodes into animated GIFs."""
+
+import copy
+import io
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+
+from rlsuite.core import checks
+from rlsuite.core.arrays import Array
+from rlsuite.core.drawing import captioned
+from rlsuite.core.env import CompiledEnv
+from rlsuite.core.files import StrPath, replacing
+from rlsuite.lab.playing import Step, env_for, episode_seeds, play, step_limit
+
+_LAST_FRAME_MS = 1200
+
+
+def camera(env: gym.Env[Any, Any], agent: Any) -> Callable[[], Array]:
+    """Return a function that takes a picture of an env, whatever its render mode."""
+    core = env.unwrapped
+    if isinstance(core, CompiledEnv):
+        return lambda: core.picture(agent)
+    if "rgb_array" not in core.metadata.get("render_modes", ()):
+        raise ValueError(f'{type(core).__name__} cannot be drawn: it has no "rgb_array" mode.')
+
+    def shoot() -> Array:
+        mode, core.render_mode = core.render_mode, "rgb_array"
+        try:
+            return np.asarray(core.render())
+        finally:
+            core.render_mode = mode
+
+    return shoot
+
+
+def filming_env(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
+    """Return an env to draw. Others' envs keep surfaces that cannot be copied, so use a copy."""
+    env = env_for(agent, env)
+    if isinstance(env.unwrapped, CompiledEnv) or env.render_mode is not None:
+        return env
+    try:
+        return copy.deepcopy(env)
+    except TypeError:
+        return env
+
+
+def caption(step: Step) -> str:
+    """Return the line shown under a picture."""
+    return f"step {step.number:,}    return {step.total:.5g}"
+
+
+def frames(
+    agent: Any,
+    env: gym.Env[Any, Any] | None = None,
+    *,
+    episodes: int = 1,
+    seed: int | None = 0,
+    deterministic: bool = True,
+    max_steps: int = 200,
+) -> Iterator[Array]:
+    """Yield a captioned picture of each step. The options are those of `record`."""
+    env = filming_env(agent, env)
+    shoot, limit = camera(env, agent), step_limit(env, max_steps)
+    for episode_seed in episode_seeds(seed, episodes).tolist():
+        for step in play(agent, env, episode_seed, limit, deterministic=deterministic):
+            yield captioned(shoot(), caption(step))
+
+
+def gif(pictures: Iterable[Array], fps: float) -> bytes:
+    """Return pictures as a looping GIF that rests on the last one."""
+    images = [Image.fromarray(picture) for picture in pictures]
+    # With one palette for all, each frame stores only what has changed.
+    samples = [np.asarray(images[i])[::2, ::2] for i in np.linspace(0, len(images) - 1, 4, dtype=int)]
+    palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    durations = [max(20, round(1000 / fps))] * len(rest) + [_LAST_FRAME_MS]
+    output = io.BytesIO()
+    first.save(
+        output, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
+    )
+    return output.getvalue()
+
+
+def record(
+    agent: Any,
+    env: gym.Env[Any, Any] | None,
+    path: StrPath,
+    *,
+    episodes: int = 1,
+    seed: int | None = 0,
+    deterministic: bool = True,
+    max_steps: int = 200,
+    fps: float | None = None,
+) -> Path:
+    """Write episodes to a GIF, and return its path.
+
+    Parameters
+    ----------
+    agent, env, episodes, seed, deterministic
+        As for `evaluate`. The env needs no render mode.
+    path : str or path
+    max_steps : int
+        The most steps to show of each episode.
+    fps : float, optional
+        By default, the env's.
+    """
+    if Path(path).suffix.lower() != ".gif":
+        raise ValueError(f"record writes GIFs, so the name must end in .gif; got {path}.")
+    env = env_for(agent, env)
+    fps = checks.number("fps", env.metadata.get("render_fps", 10) if fps is None else fps, 0.1)
+    pictures = frames(
+        agent, env, episodes=episodes, seed=seed, deterministic=deterministic, max_steps=max_steps
+    )
+    content = gif(pictures, fps)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+    return Path(path)

@@ -1,0 +1,1 @@
+"""Studies: agents and envs compared over many seeds."""

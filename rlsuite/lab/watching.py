@@ -1,0 +1,122 @@
+"""A live window on an agent that plays or learns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from rlsuite.core import checks
+from rlsuite.core.agent import Agent
+from rlsuite.core.arrays import Array
+from rlsuite.core.drawing import captioned
+from rlsuite.core.pacing import Callback
+from rlsuite.core.window import Window
+from rlsuite.lab.playing import episode_seeds, play, step_limit
+from rlsuite.lab.recording import camera, caption, filming_env
+
+_MOST_FRAMES_A_SECOND = 30
+_KEYS = "space pause    → step    ↑ ↓ speed    Q quit"
+
+
+class Viewer:
+    """A window with keys to pause, step and change speed. Use it in a `with` block."""
+
+    def __init__(self, title: str, speed: float) -> None:
+        self.speed, self.paused = checks.number("speed", speed, 0.5), False
+        self._window = Window(title)
+        if self._window.unseen:
+            self._window.close()
+            raise OSError("There is no display to open a window on. Record a GIF instead.")
+
+    def __enter__(self) -> "Viewer":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._window.close()
+
+    @property
+    def stride(self) -> int:
+        """How many steps to take before the next picture."""
+        return 1 if self.paused else max(1, round(self.speed / _MOST_FRAMES_A_SECOND))
+
+    def show(self, picture: Array, text: str) -> bool:
+        """Show a picture until the next is due. Return False once the user has quit."""
+        waited, shown = 0.0, None
+        while True:
+            status = "paused" if self.paused else f"{self.speed:,.6g} steps/s"
+            if status != shown:
+                self._window.show(captioned(picture, f"{text}    {status}", _KEYS))
+                shown = status
+            self._window.wait(2 * _MOST_FRAMES_A_SECOND)
+            waited += 1 / (2 * _MOST_FRAMES_A_SECOND)
+            stepping = False
+            for key in self._window.keys():
+                if key in ("q", "escape"):
+                    return False
+                if key in ("space", "right"):
+                    stepping = key == "right"
+                    self.paused = stepping or not self.paused
+                elif key in ("up", "down"):
+                    self.speed = min(max(self.speed * (2 if key == "up" else 0.5), 0.5), 1e7)
+            if stepping or (not self.paused and waited >= self.stride / self.speed):
+                return True
+
+
+def watch(
+    agent: Any,
+    env: gym.Env[Any, Any] | None = None,
+    *,
+    learn: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = 0,
+    speed: float | None = None,
+) -> None:
+    """Open a window on an agent. Space pauses, → takes one step, ↑ and ↓ change speed, Q quits.
+
+    Parameters
+    ----------
+    agent, env, seed
+        As for `evaluate`.
+    learn : int, optional
+        First show the agent learning for this many steps, on its own env.
+    episodes : int, optional
+        How many episodes to play. By default, play until the window is closed.
+    speed : float, optional
+        Steps a second; by default, the env's frame rate.
+    """
+    env = filming_env(agent, env)
+    speed = env.metadata.get("render_fps", 10) if speed is None else speed
+    seeds = episode_seeds(seed, 10_000 if episodes is None else max(1, episodes))[:episodes]
+    shoot, limit = camera(env, agent), step_limit(env, None)
+    with Viewer(f"rlsuite: {type(agent).__name__}", speed) as viewer:
+        if learn is not None and not _watch_learning(agent, learn, viewer):
+            return
+        due = 0
+        for number, episode_seed in enumerate(seeds.tolist(), 1):
+            for step in play(agent, env, episode_seed, limit):
+                due -= 1
+                if due <= 0:
+                    if not viewer.show(shoot(), f"episode {number}    {caption(step)}"):
+                        return
+                    due = viewer.stride
+
+
+def _watch_learning(agent: Any, steps: int, viewer: Viewer) -> bool:
+    if not isinstance(agent, Agent):
+        raise TypeError("Only an rlsuite.Agent can be watched while it learns.")
+    shoot: Callable[[], Array] = camera(agent.env, agent)
+    if agent.loop == "fused" and not agent.owns_run:
+        agent.env.reset()  # Gymnasium's envs cannot be drawn before that.
+    still_open = True
+
+    def show(agent: Agent) -> bool:
+        nonlocal still_open
+        agent.show_run()
+        text = f"learning    step {agent.num_timesteps:,}    episode {len(agent.history) + 1:,}"
+        still_open = viewer.show(shoot(), text)
+        callback.every = viewer.stride
+        return still_open
+
+    callback = Callback(show, viewer.stride)
+    agent.learn(steps, callback=callback, progress=False)
+    return still_open
