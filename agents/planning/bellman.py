@@ -34,7 +34,9 @@ def action_value(tables: Tables, values: Array, gamma: float, state: int, action
     for outcome in range(first, stop):
         if not tables.terminated[outcome]:
             ahead += tables.probabilities[outcome] * values[tables.next_states[outcome]]
-    return float(tables.expected_rewards[state, action]) + gamma * ahead if stop > first else -np.inf
+    return (
+        float(tables.expected_rewards[state, action]) + gamma * ahead if stop > first else -np.inf
+    )
 
 
 @jit

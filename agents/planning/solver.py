@@ -66,7 +66,15 @@ def solve(
         )
     start_value = float(mdp.start @ values)
     return Plan(
-        method, gamma, start_value, values, result.policy, bound, residual, result.iterations, converged
+        method,
+        gamma,
+        start_value,
+        values,
+        result.policy,
+        bound,
+        residual,
+        result.iterations,
+        converged,
     )
 
 

@@ -42,7 +42,7 @@ def made_proper(mdp: FiniteMDP, policy: Array, can_rest: Array) -> Array:
         steps = _steps_to_end(mdp, 1.0 * mdp.legal, mdp.terminal | rests)
     if np.isinf(steps).any():
         raise ValueError(
-            f"At gamma = 1 there is no finite answer: from state {mdp.name_states(np.isinf(steps))} "
+            f"At gamma = 1 no answer is finite: from state {mdp.name_states(np.isinf(steps))} "
             "the episode never ends and rewards never stop. Use a gamma below 1."
         )
     own_steps = np.repeat(steps, np.diff(mdp.offsets[:: mdp.n_actions]))
@@ -60,5 +60,7 @@ def _steps_to_end(mdp: FiniteMDP, weights: Array, at_end: Array) -> Array:
     if not exits.size:
         return np.full(mdp.n_states, np.inf)
     backward = matrix.T.tocsr()
-    backward.indices, backward.indptr = (a.astype(np.int32) for a in (backward.indices, backward.indptr))
+    backward.indices, backward.indptr = (
+        a.astype(np.int32) for a in (backward.indices, backward.indptr)
+    )
     return np.asarray(dijkstra(backward, indices=exits, unweighted=True, min_only=True))

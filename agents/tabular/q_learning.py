@@ -33,8 +33,8 @@ def q_update(memory: Any, step: Transition, rng: Array) -> int:
 class QLearning(TabularAgent):
     """Off-policy temporal-difference control, which learns the values of the best policy.
 
-    Q(S, A) += step_size * (R + gamma * max_a Q(S', a) - Q(S, A)), from a table of zeros. The maximum
-    is over legal actions, and is zero after termination but not after a time limit.
+    Q(S, A) += step_size * (R + gamma * max_a Q(S', a) - Q(S, A)), from a table of zeros. The
+    maximum is over legal actions, and is zero after termination but not after a time limit.
 
     Parameters
     ----------

@@ -70,7 +70,10 @@ class GraphPainter(Painter):
             shares, low, high = drawing.shares_of(values, ~mdp.terminal)
             colours[: mdp.n_states] = drawing.heat(shares)
             canvas.colour_bar("value", low, high, (_SIDE / 2, _SIDE + 3))
-        colours[: mdp.n_states][mdp.terminal], colours[mdp.n_states :] = (200, 204, 212), drawing.PAPER
+        colours[: mdp.n_states][mdp.terminal], colours[mdp.n_states :] = (
+            (200, 204, 212),
+            drawing.PAPER,
+        )
         if not self._on_ring:
             canvas.paste(colours.reshape(self._columns, -1, 3), 16, 16, _SIDE - 32, _SIDE - 32)
             return canvas.pixels()

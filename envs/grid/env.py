@@ -120,8 +120,8 @@ class GridEnv(FiniteMDPEnv):
         """Warn if the nearest goal lies more than `limit` steps from the start."""
         if self.cells.size > limit and limit < self._steps_to_goal < np.inf:
             warnings.warn(
-                f"The goal is {self._steps_to_goal:,.0f} steps from the start, but episodes are cut "
-                f"after {limit:,}. Raise max_episode_steps, or set it to -1 for no limit.",
+                f"The goal is {self._steps_to_goal:,.0f} steps from the start, but episodes are "
+                f"cut after {limit:,}. Raise max_episode_steps, or set it to -1 for no limit.",
                 stacklevel=4,
             )
 

@@ -30,7 +30,7 @@ class GridPainter(Painter):
         self._width = max(360, math.ceil(columns * self._tile) + 2 * _MARGIN)
         self._left = (self._width - columns * self._tile) // 2
         self._bottom = _MARGIN + rows * self._tile
-        self.token_radius = max(4.0, 0.27 * self._tile)
+        self.token_radius = max(4.0, 0.22 * self._tile)
 
     def centre(self, state: int) -> Point:
         """Return the middle of a state's cell."""

@@ -62,7 +62,9 @@ def four_rooms(count=1024, steps=2000):
     def play(key):
         def step(state, given):
             keys = jax.random.split(given[0], count)
-            obs, state, reward, *_ = jax.vmap(env.step, (0, 0, 0, None))(keys, state, given[1], params)
+            obs, state, reward, *_ = jax.vmap(env.step, (0, 0, 0, None))(
+                keys, state, given[1], params
+            )
             return state, (obs, reward)
 
         _, state = jax.vmap(env.reset, (0, None))(jax.random.split(key, count), params)

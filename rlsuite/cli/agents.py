@@ -126,7 +126,9 @@ def _agent(
     return loading.make_agent(cls, made, parse_options(options), seed)
 
 
-def _saved(path: Path, env: str | None, env_options: list[str] | None, own_class: str | None) -> Any:
+def _saved(
+    path: Path, env: str | None, env_options: list[str] | None, own_class: str | None
+) -> Any:
     from rlsuite.lab import loading
 
     load = loading.load if own_class is None else loading.agent_class(own_class).load

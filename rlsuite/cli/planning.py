@@ -15,7 +15,9 @@ def solve(
     gamma: Annotated[float, typer.Option(help="The discount.")] = 0.99,
     tol: Annotated[float, typer.Option(help="The greatest error allowed in a value.")] = 1e-6,
     method: Annotated[str, typer.Option(help="The planner.")] = "auto",
-    out: Annotated[Path | None, typer.Option(help="Write each state's value and action as CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write each state's value and action as CSV.")
+    ] = None,
     picture: Annotated[Path | None, typer.Option(help="Draw the plan to this PNG or PDF.")] = None,
 ) -> None:
     """Solve a finite env exactly."""
@@ -27,11 +29,15 @@ def solve(
     mdp = rlsuite.FiniteMDP.from_env(made)
     plan = solve_mdp(mdp, gamma=gamma, tol=tol, method=method)
     print(f"{mdp} by {plan.method} in {plan.iterations:,} iterations")
-    print(f"start value {plan.start_value:.6g} at gamma {gamma:g}, error bound {plan.error_bound:.2g}")
+    print(
+        f"start value {plan.start_value:.6g} at gamma {gamma:g}, error bound {plan.error_bound:.2g}"
+    )
     if out is not None:
         import pandas as pd
 
-        table = pd.DataFrame({"state": range(mdp.n_states), "value": plan.values, "action": plan.policy})
+        table = pd.DataFrame(
+            {"state": range(mdp.n_states), "value": plan.values, "action": plan.policy}
+        )
         write_csv(table[~mdp.terminal], out)
         print(f"Wrote {out}")
     if picture is not None:

@@ -28,6 +28,8 @@ def bench(
 
 
 def _summarise(results: Any, out: Path) -> None:
-    means = results.groupby(["env", "agent"], sort=False)[["mean_return", "optimum", "regret"]].mean()
+    means = results.groupby(["env", "agent"], sort=False)[
+        ["mean_return", "optimum", "regret"]
+    ].mean()
     print_table(means.reset_index().to_dict("records"))
     print(f"\nWrote {out / 'report.html'} and {out / 'results.csv'}")

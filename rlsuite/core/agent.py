@@ -54,6 +54,7 @@ class Agent:
     settings: dict[str, Any]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Check the names of the options, and keep them for saving."""
         checks.options(cls, kwargs)
         self = super().__new__(cls)
         names = checks.parameter_names(cls.__init__)[1:]

@@ -83,7 +83,9 @@ def _font(size: int, style: str) -> Any:
     spec: Any = find_spec("matplotlib")
     pygame.font.init()
     pygame.register_quit(_font.cache_clear)
-    return pygame.font.Font(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVu{style}.ttf", size)
+    return pygame.font.Font(
+        Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVu{style}.ttf", size
+    )
 
 
 class Canvas:
@@ -198,5 +200,7 @@ def captioned(pixels: Array, caption: str, hint: str = "") -> Array:
     middle = pixels.shape[1] / 2
     strip.text(caption, (middle, 11), size=min(13, 1.7 * pixels.shape[1] / max(len(caption), 1)))
     if hint:
-        strip.text(hint, (middle, 31), size=min(11, 1.7 * pixels.shape[1] / len(hint)), colour=MUTED)
+        strip.text(
+            hint, (middle, 31), size=min(11, 1.7 * pixels.shape[1] / len(hint)), colour=MUTED
+        )
     return np.vstack([pixels, strip.pixels()])

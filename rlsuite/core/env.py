@@ -42,6 +42,7 @@ class CompiledEnv(gym.Env[Any, Any]):
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 6}  # noqa: RUF012
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Check the names of the options."""
         checks.options(cls, kwargs)
         return super().__new__(cls)
 
@@ -135,7 +136,7 @@ class CompiledEnv(gym.Env[Any, Any]):
             if "_window" not in vars(self):
                 self._window = Window(type(self).__name__)
             self._window.show(self.picture(self._shown))
-            self._window.keys()
+            self._window.pressed()
             self._window.wait(self.metadata["render_fps"])
         else:
             gym.logger.warn('render() needs a mode: pass render_mode="rgb_array" to gym.make.')

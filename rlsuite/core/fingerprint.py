@@ -7,7 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 
-_LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy", "scipy"}
+_LIBRARIES = {"builtins", "llvmlite", "math", "numba", "numpy", "scipy", "typing"}
 
 
 class CodeDigest:

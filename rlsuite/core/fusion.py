@@ -132,7 +132,7 @@ def mask_source(env: gym.Env[Any, Any], info: dict[str, Any]) -> Callable[[Any],
         if layer.action_space != env.action_space:
             return None
         if hasattr(layer, "action_masks") and not isinstance(layer, CompiledEnv):
-            return lambda info: layer.action_masks()  # noqa: B023
+            return lambda info: layer.action_masks()
     return (lambda info: info.get("action_mask")) if "action_mask" in info else None
 
 

@@ -64,7 +64,12 @@ class _Calls:
     def __init__(self, agent: "CompiledAgent") -> None:
         seen, done, space = agent.obs_codec, agent.action_codec, agent.action_space
         self.fed = fed = Fed(
-            seen.buffer(), full_mask(space), done.buffer(), seen.buffer(), full_mask(space), padded(3)
+            seen.buffer(),
+            full_mask(space),
+            done.buffer(),
+            seen.buffer(),
+            full_mask(space),
+            padded(3),
         )
         self.write_obs, self.write_next_obs = seen.writer(fed.obs), seen.writer(fed.next_obs)
         self.write_mask, self.write_next_mask = mask_writer(fed.mask), mask_writer(fed.next_mask)
@@ -197,13 +202,17 @@ class CompiledAgent(Agent):
         (rules, limit), history = self._fused, self.history
         params = rules.private_params()
         fixed = self._run, self._tally, self.stream
-        loop = training_loop(rules.reset, rules.step, self.kernels, small_sizes(self._run), rules.masked)
+        loop = training_loop(
+            rules.reset, rules.step, self.kernels, small_sizes(self._run), rules.masked
+        )
         train = compiled(loop, (params, self.memory, *fixed, history.log, limit, 0, 0))
 
         def advance(last_step: int, last_episode: int) -> None:
             history.reserve()
             last_episode = min(last_episode, len(history.log))
-            status = train(params, self._memory, *fixed, history.log, limit, last_step, last_episode)
+            status = train(
+                params, self._memory, *fixed, history.log, limit, last_step, last_episode
+            )
             if status:
                 self._respond(status)
 
@@ -214,7 +223,11 @@ class CompiledAgent(Agent):
         if self._overrides("act", "update", "begin"):
             return super().learner()
         calls = self._plain
-        outcome, read_action, write_next_obs = calls.outcome, calls.read_action, calls.write_next_obs
+        outcome, read_action, write_next_obs = (
+            calls.outcome,
+            calls.read_action,
+            calls.write_next_obs,
+        )
 
         def look(obs: Any, mask: Any) -> None:
             calls.write_obs(obs)

@@ -43,7 +43,9 @@ def method_learner(agent: Any) -> Learner:
 
     def observe(reward: float, seen: Any, seen_mask: Any, terminated: bool, cut: bool) -> None:
         masks = {"action_mask": mask, "next_action_mask": seen_mask}
-        agent.update(obs, action, reward, seen, terminated, cut, **{k: masks[k] for k in update_takes})
+        agent.update(
+            obs, action, reward, seen, terminated, cut, **{k: masks[k] for k in update_takes}
+        )
         look(seen, seen_mask)
 
     return Learner(look, agent.begin, choose, observe)

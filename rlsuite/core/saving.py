@@ -109,7 +109,10 @@ def require_spaces(who: str, observations: Any, actions: Any, env: gym.Env[Any, 
             return (first.shape, first.dtype) == (second.shape, second.dtype)
         return bool(first == second)
 
-    pairs = ("observation", observations, env.observation_space), ("action", actions, env.action_space)
+    pairs = (
+        ("observation", observations, env.observation_space),
+        ("action", actions, env.action_space),
+    )
     for role, own, given in pairs:
         if not same(own, given, role):
             raise ValueError(

@@ -45,7 +45,8 @@ def checked_like(name: str, array: Any, like: Array, *, any_length: bool = False
     skip = int(any_length)
     if not (
         isinstance(array, np.ndarray)
-        and (array.dtype, array.ndim, array.shape[skip:]) == (like.dtype, like.ndim, like.shape[skip:])
+        and (array.dtype, array.ndim, array.shape[skip:])
+        == (like.dtype, like.ndim, like.shape[skip:])
     ):
         raise ValueError(f"{name} should be a {like.dtype} array of shape {like.shape}.")
     if array.dtype.kind == "f" and np.isnan(array).any():

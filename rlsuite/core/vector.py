@@ -244,7 +244,9 @@ class CompiledVectorEnv(VectorEnv):  # type: ignore[type-arg]
 
 
 def _make(env_id: str, num_envs: int, **options: Any) -> CompiledVectorEnv:
-    own = {key: options.pop(key) for key in ("max_episode_steps", "autoreset_mode") & options.keys()}
+    own = {
+        key: options.pop(key) for key in ("max_episode_steps", "autoreset_mode") & options.keys()
+    }
     env = gym.make(env_id, **options).unwrapped
     if not isinstance(env, CompiledEnv):
         raise TypeError(f'{env_id} is not a CompiledEnv. Pass vectorization_mode="sync".')

@@ -33,7 +33,7 @@ class Window:
         screen.blit(image, (0, 0))
         pygame.display.flip()
 
-    def keys(self) -> list[str]:
+    def pressed(self) -> list[str]:
         """Return the names of the keys pressed since the last call. Closing counts as "escape"."""
         events = pygame.event.get()
         return [

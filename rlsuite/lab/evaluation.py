@@ -109,7 +109,10 @@ def evaluate(
     table = None if mdp is None else _tabulated(agent, env, mdp, deterministic)
     expected = None if mdp is None or table is None else policy_return(mdp, table, limit)
     rows, keys = play_episodes(agent, env, seeds, limit, deterministic=deterministic)
-    returns, info = rows[:, RETURN].copy(), dict(zip(keys, rows[:, RETURN + 1 :].T.copy(), strict=True))
+    returns, info = (
+        rows[:, RETURN].copy(),
+        dict(zip(keys, rows[:, RETURN + 1 :].T.copy(), strict=True)),
+    )
     if optimum is None:
         best = reference(env, seeds, limit)
     else:

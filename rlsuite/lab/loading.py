@@ -104,11 +104,15 @@ def saved_env(path: StrPath, name: str | None, options: dict[str, Any]) -> gym.E
     `options` take the place of the saved ones.
     """
     label = read_archive(path).get("env")
-    env_id, saved = (label.get("id"), label.get("options")) if isinstance(label, dict) else ("", None)
+    env_id, saved = (
+        (label.get("id"), label.get("options")) if isinstance(label, dict) else ("", None)
+    )
     # Only registered ids: Gymnasium would import the module in "module:id".
     usable = isinstance(env_id, str) and env_id in gym.registry and isinstance(saved, dict)
     if usable and (name is None or env_id in (name, f"rlsuite/{name}")):
         return make_env(str(env_id), dict(saved or {}) | options)
     if name is None:
-        raise ValueError(f"The env of {path}, {env_id}, cannot be made from the file. Name the env.")
+        raise ValueError(
+            f"The env of {path}, {env_id}, cannot be made from the file. Name the env."
+        )
     return make_env(name, options)

@@ -39,7 +39,7 @@ def episode_seeds(seed: int | None, episodes: int) -> Array:
 
 
 def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
-    """Return the env to play on, which is a copy if the agent is in the middle of learning on it."""
+    """Return the env to play on: a copy, if the agent is in the middle of learning on it."""
     env = getattr(agent, "env", None) if env is None else env
     if not isinstance(env, gym.Env) or isinstance(env, Detached):
         raise TypeError("Give the env to play on, as gym.make returns it, after the agent.")
@@ -65,7 +65,10 @@ def action_table(agent: Any, env: gym.Env[Any, Any]) -> Array | None:
     """Return a plan's or an array's action for each state; None for any other kind of agent."""
     if not isinstance(agent, Plan | np.ndarray | list | tuple):
         return None
-    table, space = np.asarray(agent.policy if isinstance(agent, Plan) else agent), env.observation_space
+    table, space = (
+        np.asarray(agent.policy if isinstance(agent, Plan) else agent),
+        env.observation_space,
+    )
     if not isinstance(space, gym.spaces.Discrete) or table.shape[:1] != (space.n,):
         raise ValueError(
             f"A policy array needs one action for each state of a Discrete space; got shape "
@@ -74,7 +77,9 @@ def action_table(agent: Any, env: gym.Env[Any, Any]) -> Array | None:
     return table
 
 
-def _chooser(agent: Any, env: gym.Env[Any, Any], seed: int, deterministic: bool) -> Callable[..., Any]:
+def _chooser(
+    agent: Any, env: gym.Env[Any, Any], seed: int, deterministic: bool
+) -> Callable[..., Any]:
     """Return a function of the observation and the mask, for one episode."""
     if (table := action_table(agent, env)) is not None:
         if table.ndim == 2 and isinstance(env.action_space, gym.spaces.Discrete):
@@ -90,7 +95,11 @@ def _chooser(agent: Any, env: gym.Env[Any, Any], seed: int, deterministic: bool)
             nonlocal state, starting
             masks = {"action_masks": mask} if takes_masks and mask is not None else {}
             action, state = agent.predict(
-                obs, state=state, episode_start=np.array([starting]), deterministic=deterministic, **masks
+                obs,
+                state=state,
+                episode_start=np.array([starting]),
+                deterministic=deterministic,
+                **masks,
             )
             starting = False
             return action.item() if isinstance(action, np.ndarray) and action.ndim == 0 else action

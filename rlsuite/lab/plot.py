@@ -38,7 +38,9 @@ def _tables(agent: Any, env: Any, ax: Axes | None, *, with_policy: bool) -> Axes
     if isinstance(core, FiniteMDPEnv):
         masks = core.mdp.action_mask
     else:
-        masks = np.ones((getattr(env.observation_space, "n", 0), getattr(env.action_space, "n", 1)), bool)
+        masks = np.ones(
+            (getattr(env.observation_space, "n", 0), getattr(env.action_space, "n", 1)), bool
+        )
     found = dict(zip(("values", "policy"), drawing.learned(agent, masks), strict=True))
     table = found[name]
     if table is None:

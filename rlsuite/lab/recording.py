@@ -75,7 +75,9 @@ def gif(pictures: Iterable[Array], fps: float) -> bytes:
     """Return pictures as a looping GIF that rests on the last one."""
     images = [Image.fromarray(picture) for picture in pictures]
     # With one palette for all, each frame stores only what has changed.
-    samples = [np.asarray(images[i])[::2, ::2] for i in np.linspace(0, len(images) - 1, 4, dtype=int)]
+    samples = [
+        np.asarray(images[i])[::2, ::2] for i in np.linspace(0, len(images) - 1, 4, dtype=int)
+    ]
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     durations = [max(20, round(1000 / fps))] * len(rest) + [_LAST_FRAME_MS]

@@ -79,7 +79,10 @@ class Report:
         """Write the page, and return its path."""
         source = (Path(__file__).parent / "templates" / "report.html").read_text("utf-8")
         page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
-            title=self.title, subtitle=self.subtitle, blocks=self._blocks, version=rlsuite.__version__
+            title=self.title,
+            subtitle=self.subtitle,
+            blocks=self._blocks,
+            version=rlsuite.__version__,
         )
         with replacing(path) as temporary:
             temporary.write_text(page, "utf-8")

@@ -50,7 +50,7 @@ class Viewer:
             self._window.wait(2 * _MOST_FRAMES_A_SECOND)
             waited += 1 / (2 * _MOST_FRAMES_A_SECOND)
             stepping = False
-            for key in self._window.keys():
+            for key in self._window.pressed():
                 if key in ("q", "escape"):
                     return False
                 if key in ("space", "right"):

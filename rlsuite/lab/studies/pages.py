@@ -28,7 +28,9 @@ def add_study(report: Report, study: Study, results: list[Result]) -> None:
     for env_name, by_agent in groups.items():
         kind = next(iter(by_agent.values()))[0].row["reference"]
         best = f"The reference is the {kind}." if kind else "No best score is known."
-        report.section(env_name, f"{study.steps:,} steps from each of {study.seeds:,} seeds. {best}")
+        report.section(
+            env_name, f"{study.steps:,} steps from each of {study.seeds:,} seeds. {best}"
+        )
         report.table(
             (_summary(name, runs) for name, runs in by_agent.items()),
             "Means over seeds, ± a 95% interval. Final return and regret describe the greedy "
@@ -36,7 +38,11 @@ def add_study(report: Report, study: Study, results: list[Result]) -> None:
         )
         report.figures(_curves(study, by_agent))
         report.animations(
-            {f"{name}, seed 0": runs[0].animation for name, runs in by_agent.items() if runs[0].animation}
+            {
+                f"{name}, seed 0": runs[0].animation
+                for name, runs in by_agent.items()
+                if runs[0].animation
+            }
         )
     settings = study.model_dump(exclude={"folder"})
     report.details("Settings", json.dumps(settings, indent=2, default=repr, ensure_ascii=False))
@@ -61,7 +67,8 @@ def _curves(study: Study, by_agent: dict[str, list[Result]]) -> dict[str, Any]:
             for name, runs in by_agent.items()
         },
         "return while learning": {
-            name: (edges, np.array([run.train_curve for run in runs])) for name, runs in by_agent.items()
+            name: (edges, np.array([run.train_curve for run in runs]))
+            for name, runs in by_agent.items()
         },
     }
     figures = {}

@@ -40,7 +40,11 @@ def read_study(source: StrPath | Mapping[str, Any]) -> Study:
             content = dict(source)
         else:
             content = tomllib.loads(read_text(source, max_bytes=MAX_BYTES))
-            content = {"title": Path(source).stem, **content, "folder": Path(source).resolve().parent}
+            content = {
+                "title": Path(source).stem,
+                **content,
+                "folder": Path(source).resolve().parent,
+            }
         for key in content.keys() - {"folder"}:
             checks.choice("key", key, (name for name in Study.model_fields if name != "folder"))
         return Study(**content)
