@@ -58,8 +58,8 @@ def sweep(tables: Tables, values: Array, gamma: float, backed_up: Array, policy:
 def action_values(tables: Tables, values: Array, gamma: float) -> Array:
     """Return `action_value` for every state and action."""
     q = np.empty(tables.expected_rewards.shape)
-    for state in range(q.shape[0]):
-        for action in range(q.shape[1]):
+    for state in range(values.size):
+        for action in range(tables.expected_rewards.shape[1]):
             q[state, action] = action_value(tables, values, gamma, state, action)
     return q
 

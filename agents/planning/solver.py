@@ -89,7 +89,7 @@ def _value_iteration(mdp: FiniteMDP, gamma: float, tol: float, max_iter: int) ->
     values, following = np.zeros(mdp.n_states), np.zeros(mdp.n_states)
     if gamma == 1:
         # From a proper policy's values the sweeps rise to the optimum, and no loop is overrated.
-        can_rest = resting_actions(mdp).any(axis=1)
+        can_rest = np.asarray(resting_actions(mdp).any(axis=1))
         first = made_proper(mdp, mdp.legal.argmax(axis=1), can_rest)
         values = weighted_values(mdp, one_hot(mdp, first), gamma)
     enough = tol if gamma == 1 else tol * (1 - gamma) / 2
@@ -111,7 +111,7 @@ def _policy_iteration(
     tables, states = tables_of(mdp), np.arange(mdp.n_states)
     policy = mdp.legal.argmax(axis=1) if policy is None else policy
     resting = resting_actions(mdp) if gamma == 1 else np.zeros_like(mdp.legal)
-    can_rest = resting.any(axis=1)
+    can_rest = np.asarray(resting.any(axis=1))
     if gamma == 1:
         policy = made_proper(mdp, policy, can_rest)
     for iteration in range(1, max_iter + 1):

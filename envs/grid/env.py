@@ -74,7 +74,7 @@ class GridEnv(FiniteMDPEnv):
         teleport_rewards: Mapping[str, float] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        given = {
+        given: dict[str, Any] = {
             "moves": moves,
             "slip": slip,
             "wind": wind,

@@ -118,7 +118,7 @@ class CompiledEnv(gym.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """Return which actions are legal now, for MaskablePPO."""
-        return self.mask != 0
+        return self.mask.astype(bool)
 
     def show(self, agent: Any) -> None:
         """Draw what `agent` has learned in the pictures from now on. None stops that."""

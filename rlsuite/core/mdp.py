@@ -63,17 +63,17 @@ class FiniteMDP:
         action_mask: ArrayLike | None = None,
     ) -> None:
         self.n_actions = checks.integer("n_actions", n_actions, 1)
-        self.offsets = np.require(offsets, np.int64, "CW")
+        self.offsets = np.require(offsets, np.int64, ["C", "W"])
         self.n_states = (self.offsets.size - 1) // self.n_actions
-        self.probabilities = np.require(probabilities, np.float64, "CW")
-        self.rewards = np.require(rewards, np.float64, "CW")
-        self.terminated = np.require(terminated, bool, "CW")
+        self.probabilities = np.require(probabilities, np.float64, ["C", "W"])
+        self.rewards = np.require(rewards, np.float64, ["C", "W"])
+        self.terminated = np.require(terminated, bool, ["C", "W"])
         self.next_states: Array = np.asarray(next_states)
         self.start = np.array(start, np.float64)
         self.states = range(self.n_states) if states is None else states
         self.actions = range(self.n_actions) if actions is None else actions
         self._check_layout()
-        self.next_states = np.require(self.next_states, np.int32, "CW")
+        self.next_states = np.require(self.next_states, np.int32, ["C", "W"])
         self.legal: Array = (np.diff(self.offsets) > 0).reshape(self.n_states, self.n_actions)
         self.terminal: Array = ~np.asarray(self.legal.any(axis=1))
         self.action_mask: Array = self.legal

@@ -79,7 +79,7 @@ class PlainLoop:
     ) -> None:
         self._env, self._learner, self._tally, self._history = env, learner, tally, history
         self._run = run
-        self._seed = seed if run is None else None
+        self._seed: int | None = seed if run is None else None
         self._mask_of: Callable[[Any], Any] | None = None
         if run is None:
             tally.clock[ELAPSED], tally.sums[:] = 0, 0.0

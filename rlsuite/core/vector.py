@@ -78,7 +78,7 @@ def _batch_kernels(reset: Callable[..., None], step: Callable[..., Any]) -> tupl
     return reset_chosen, step_all
 
 
-class CompiledVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class CompiledVectorEnv(VectorEnv):
     """Copies of a `CompiledEnv`, which behave as they would in Gymnasium's `SyncVectorEnv`.
 
     Parameters

@@ -61,7 +61,7 @@ def _summary(name: str, runs: list[Result]) -> dict[str, Any]:
 def _curves(study: Study, by_agent: dict[str, list[Result]]) -> dict[str, Any]:
     optimum = np.mean([run.row["optimum"] for runs in by_agent.values() for run in runs])
     edges = plot.span_edges(study.steps, CURVE_POINTS)
-    panels = {
+    panels: dict[str, dict[str, Any]] = {
         "return of the greedy policy": {
             name: (runs[0].greedy_steps, np.array([run.greedy_curve for run in runs]))
             for name, runs in by_agent.items()
