@@ -1,0 +1,31 @@
+"""Finite MDPs and their planners."""
+
+from rlsuite.families import EnvEntry, Family
+
+FAMILY = Family(
+    rank=0,
+    envs=(
+        EnvEntry(
+            "rlsuite/Grid-v0",
+            "rlsuite.envs.grid.env:GridEnv",
+            "A grid world from a text map or a name",
+            max_episode_steps=1000,
+        ),
+        EnvEntry(
+            "rlsuite/FiniteMDP-v0",
+            "rlsuite.envs.finite.env:FiniteMDPEnv",
+            "Any FiniteMDP, or a textbook's by name",
+            max_episode_steps=1000,
+        ),
+    ),
+    agents={
+        "ValueIteration": "rlsuite.agents.planning.planners",
+        "PolicyIteration": "rlsuite.agents.planning.planners",
+    },
+    agent_tools={
+        "solve": "rlsuite.agents.planning.solver",
+        "Plan": "rlsuite.agents.planning.plan",
+        "policy_values": "rlsuite.agents.planning.evaluation",
+    },
+    demo="rlsuite.lab.demo:grids",
+)
