@@ -1,14 +1,26 @@
-"""The Gymnasium class that plays a `FiniteMDP`."""
+"""The Gymnasium classes that play a `FiniteMDP`."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from gymnasium import spaces
 
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
+from rlsuite.core.contracts import Dynamics
 from rlsuite.core.env import CompiledEnv
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.envs.finite.named import NAMED
+
+
+def known_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that differs from `name` only in case, punctuation or -ize."""
+
+    def bare(text: str) -> str:
+        return re.sub("[-_ ]", "", text.lower()).replace("iz", "is")
+
+    return next((option for option in known if bare(option) == bare(name)), None)
 
 
 class FiniteMDPEnv(CompiledEnv):
@@ -26,7 +38,19 @@ class FiniteMDPEnv(CompiledEnv):
         An MDP, or a name from `NAMED`.
     strict : bool
         Whether an illegal action raises an error instead.
+    **options
+        Those of the named problem's function.
+
+    Attributes
+    ----------
+    mdp : FiniteMDP
     """
+
+    #: A row for each state, where the env shows that in place of the state's number.
+    observations: Array | None = None
+    #: Why `mdp` is not the whole truth about the env, if it is not.
+    model_omits: str | None = None
+    _name: str | None = None
 
     def __init__(
         self,
@@ -34,16 +58,22 @@ class FiniteMDPEnv(CompiledEnv):
         *,
         strict: bool = False,
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        self.mdp = mdp if isinstance(mdp, FiniteMDP) else NAMED[checks.choice("mdp", mdp, NAMED)]()
+        known = ["mdp", "strict", "render_mode"]
+        if not isinstance(mdp, FiniteMDP):
+            self._name = known_name(str(mdp), NAMED) or checks.choice("mdp", mdp, NAMED)
+            known += checks.parameter_names(NAMED[self._name])
+        for option in options.keys() - known:
+            raise TypeError(checks.unknown(f"{self._name or 'FiniteMDPEnv'} option", option, known))
+        self.mdp = mdp if isinstance(mdp, FiniteMDP) else NAMED[str(self._name)](**options)
         self._painter: Any = None
-        super().__init__(
-            self.mdp.dynamics,
-            spaces.Discrete(self.mdp.n_states),
-            spaces.Discrete(self.mdp.n_actions),
-            render_mode=render_mode,
-            strict=strict,
-        )
+        actions = spaces.Discrete(self.mdp.n_actions)
+        super().__init__(*self.played(), actions, render_mode=render_mode, strict=strict)
+
+    def played(self) -> tuple[Dynamics, spaces.Space[Any]]:
+        """Return the env's dynamics and its observation space."""
+        return self.mdp.dynamics, spaces.Discrete(self.mdp.n_states)
 
     def new_painter(self) -> Any:
         """Return what draws this env."""

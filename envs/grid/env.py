@@ -1,21 +1,22 @@
 """The Gymnasium class of grid worlds."""
 
-import os
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
-from rlsuite.core.files import StrPath, read_text
+from rlsuite.core.contracts import Dynamics
+from rlsuite.core.files import StrPath
 from rlsuite.envs.finite.env import FiniteMDPEnv
-from rlsuite.envs.grid.maps import GOAL, MAX_CELLS, map_text, parse_map
+from rlsuite.envs.grid.maps import GOAL, START, enlarged, map_text, read_map
 from rlsuite.envs.grid.named import NAMED, maze
 from rlsuite.envs.grid.rules import Rules, grid_mdp
+from rlsuite.envs.grid.views import OBSERVATIONS, PLACE, features, view_dynamics
 
 
 class GridEnv(FiniteMDPEnv):
@@ -38,6 +39,8 @@ class GridEnv(FiniteMDPEnv):
         The rows and columns of a maze [15].
     problem_seed : int
         Picks the maze.
+    scale : int
+        Makes the map finer: each cell becomes a square with this side.
     moves : {4, 8}
     slip : float
         The chance of moving in one of the two neighbouring directions instead [0].
@@ -49,13 +52,26 @@ class GridEnv(FiniteMDPEnv):
         For a move that goes nowhere [minus the step cost].
     teleport_rewards : dict
         By letter [minus the step cost].
+    change_to, change_step : a layout, and int
+        Episodes that begin after `change_step` steps are played on this second map. A seeded reset
+        restarts the count. 0 gives the second map alone, and -1 the first.
+    observation : {"state", "coordinates", "one_hot", "sensors"}
+        The cell's number; its row and column as floats; a float for each open cell; or, hiding the
+        cell, whether there is a wall above, to the right, below and to the left.
+    sensor_noise : float
+        The chance that each sensor is wrong [0.1].
 
     Attributes
     ----------
     cells : ndarray of shape (height, width)
         The map's character codes.
+    feature_names : tuple of str
+        What each entry of an observation means.
     mdp : FiniteMDP
+        The rules of the first map, with the state in view.
     """
+
+    feature_names: tuple[str, ...] = ("state",)
 
     def __init__(
         self,
@@ -63,6 +79,7 @@ class GridEnv(FiniteMDPEnv):
         *,
         size: int | tuple[int, int] | None = None,
         problem_seed: int = 0,
+        scale: int = 1,
         moves: int | None = None,
         slip: float | None = None,
         wind: Sequence[int] | None = None,
@@ -72,6 +89,10 @@ class GridEnv(FiniteMDPEnv):
         cliff_reward: float | None = None,
         bump_reward: float | None = None,
         teleport_rewards: Mapping[str, float] | None = None,
+        change_to: StrPath | Sequence[str] | None = None,
+        change_step: int | None = None,
+        observation: str = "state",
+        sensor_noise: float | None = None,
         render_mode: str | None = None,
     ) -> None:
         given: dict[str, Any] = {
@@ -85,36 +106,67 @@ class GridEnv(FiniteMDPEnv):
             "bump_reward": bump_reward,
             "teleport_rewards": teleport_rewards,
         }
-        self._from_file = False
-        self.cells, preset = self._read(layout, size, problem_seed)
-        self.shape = self.cells.shape
-        self.rules = Rules(**preset | {k: v for k, v in given.items() if v is not None})
-        super().__init__(grid_mdp(self.cells, self.rules), render_mode=render_mode)
+        self._files: dict[str, str] = {}
+        first, preset = self._read("layout", layout, size, problem_seed)
+        given |= {"change_to": change_to, "change_step": change_step}
+        options = preset | {key: value for key, value in given.items() if value is not None}
+        self._change_step, maps = self._changes(first, options, size, problem_seed)
+        self.rules = Rules(**options)
+        if checks.integer("scale", scale, 1) > 1:
+            maps = [enlarged(cells, int(scale)) for cells in maps]
+            self.rules.wind = [strength for strength in self.rules.wind for _ in range(int(scale))]
+        self._maps, self._mdps = maps, [grid_mdp(cells, self.rules) for cells in maps]
+        self.cells, self.shape = maps[0], maps[0].shape
+        self.observation = checks.choice("observation", observation, OBSERVATIONS)
+        self.sensor_noise = 0.0
+        if observation == "sensors":
+            noise = 0.1 if sensor_noise is None else sensor_noise
+            self.sensor_noise = checks.number("sensor_noise", noise, 0, 1)
+            self.model_omits = 'that observation="sensors" hides the state, which QMDP plans for'
+        elif sensor_noise is not None:
+            raise ValueError('sensor_noise applies only to observation="sensors".')
+        if len(maps) > 1:
+            self.model_omits = "the change of its walls (change_step=0 gives the second map alone)"
+        super().__init__(self._mdps[0], render_mode=render_mode)
 
-    def _read(self, layout: Any, size: Any, problem_seed: int) -> tuple[Array, dict[str, Any]]:
-        if isinstance(layout, list | tuple | np.ndarray):
-            layout = "".join("".join(map(str, row)) + "\n" for row in layout)
-        if not isinstance(layout, str | os.PathLike):
-            raise ValueError(f"layout must be a name, a path or a map; got {layout!r}.")
-        name = re.sub("[- ]", "_", layout.lower()) if isinstance(layout, str) else None
-        if name == "maze":
-            return maze(15 if size is None else size, problem_seed), {}
-        if size is not None:
+    def played(self) -> tuple[Dynamics, Space[Any]]:
+        """Return the env's dynamics and its observation space."""
+        if self.observation == "state" and len(self._maps) == 1:
+            return super().played()
+        self.readings, self.feature_names, space = features(self.observation, self._maps)
+        if self.observation != "state" and not self.model_omits:
+            self.observations = self.readings
+        return view_dynamics(self._mdps, self.readings, self.sensor_noise, self._change_step), space
+
+    def _read(self, option: str, layout: Any, size: Any, seed: int) -> tuple[Array, dict[str, Any]]:
+        if isinstance(layout, str) and layout.lower() == "maze":
+            return maze(15 if size is None else size, seed), {}
+        if size is not None and option == "layout":
             raise ValueError('size applies only to layout="maze".')
-        if name in NAMED:
-            text, preset = NAMED[name]
-            return parse_map(text), preset
-        if isinstance(layout, os.PathLike) or os.path.isfile(layout):  # noqa: PTH113
-            self._from_file = True
-            return parse_map(read_text(layout, max_bytes=4 * MAX_CELLS), str(layout)), {}
-        if "\n" not in layout and re.search("[a-z]{3}", layout):
-            names = checks.unknown("layout", layout, [*NAMED, "maze"])
-            raise ValueError(f"{names} There is no file of that name either.")
-        return parse_map(layout), {}
+        texts = {name: text for name, (text, _) in NAMED.items()} | {"maze": ""}
+        cells, name, from_file = read_map(option, layout, texts)
+        if from_file:
+            self._files[option] = map_text(cells)
+        return cells, NAMED[name][1] if name else {}
+
+    def _changes(
+        self, first: Array, options: dict[str, Any], size: Any, seed: int
+    ) -> tuple[int, list[Array]]:
+        """Take the change out of `options`. Return its step, and the maps that are ever played."""
+        layout, step = options.pop("change_to", None), options.pop("change_step", None)
+        if layout is None and step is None:
+            return 0, [first]
+        if layout is None or step is None:
+            raise ValueError("Walls that change need both change_to, a map, and change_step.")
+        step = checks.integer("change_step", step, -1)
+        second = self._read("change_to", layout, size, seed + 1)[0]
+        if not np.array_equal(first == START, second == START):
+            raise ValueError("change_to must have the size of layout, and its S in the same cells.")
+        return step, [first] if step < 0 else [second] if step == 0 else [first, second]
 
     def portable_options(self) -> dict[str, Any]:
-        """Return the map in place of its file's name."""
-        return {"layout": map_text(self.cells)} if self._from_file else {}
+        """Return the maps in place of their files' names."""
+        return dict(self._files)
 
     def check_time_limit(self, limit: int) -> None:
         """Warn if the nearest goal lies more than `limit` steps from the start."""
@@ -140,10 +192,19 @@ class GridEnv(FiniteMDPEnv):
         """Return what draws this env."""
         from rlsuite.envs.grid.painter import GridPainter
 
-        return GridPainter(self.cells, self.rules, self.mdp)
+        pairs = zip(self._maps, self._mdps, strict=True)
+        return [GridPainter(cells, self.rules, mdp) for cells, mdp in pairs]
+
+    def picture(self, agent: Any = None, *, token: bool = True) -> Array:
+        """Return a picture with the agent's values and policy, and a token on the current cell."""
+        self._painter = self._painter or self.new_painter()
+        which, cell = divmod(int(self.state[PLACE]), self.cells.size)
+        picture: Array = self._painter[which].picture(agent, cell if token else None)
+        return picture
 
     def text(self) -> str:
         """Return the map, with @ where the agent stands."""
-        cells = self.cells.copy()
-        cells.flat[self.state[0]] = ord("@")
+        which, cell = divmod(self.state[PLACE], self.cells.size)
+        cells = self._maps[which].copy()
+        cells.flat[cell] = ord("@")
         return map_text(cells)

@@ -1,10 +1,16 @@
 """Reads text maps."""
 
+import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from rlsuite.core import checks
 from rlsuite.core.arrays import Array
+from rlsuite.core.files import read_text
+from rlsuite.envs.finite.env import known_name
 
 MAX_CELLS = 16_000_000
 FLOOR, WALL, START, GOAL, PIT, CLIFF = b".#SGPC"
@@ -18,6 +24,35 @@ _SYMBOLS = (
     ". floor, # wall, S start, G goal, P pit, C cliff, and a teleport from one of "
     f"{TELEPORTS} to its lower-case letter"
 )
+
+
+def read_map(
+    option: str, given: Any, named: Mapping[str, str], synonyms: Mapping[int, int] = {}
+) -> tuple[Array, str | None, bool]:
+    """Return the cells of a name, file or map; its name if any; and whether it was a file."""
+    if isinstance(given, list | tuple | np.ndarray):
+        given = "".join("".join(map(str, row)) + "\n" for row in given)
+    if not isinstance(given, str | os.PathLike):
+        raise ValueError(f"{option} must be a name, a path or a map; got {given!r}.")
+    if isinstance(given, str) and (name := known_name(given[:100], named)):
+        return parse_map(named[name]), name, False
+    if isinstance(given, os.PathLike) or os.path.isfile(given):  # noqa: PTH113
+        text = read_text(given, max_bytes=4 * MAX_CELLS)
+        return parse_map(text.translate(synonyms), str(given)), None, True
+    if "\n" not in given and re.search("[a-z]{3}", given):
+        names = checks.unknown(option, given, named)
+        raise ValueError(f"{names} There is no file of that name either.")
+    return parse_map(given.translate(synonyms)), None, False
+
+
+def enlarged(cells: Array, scale: int) -> Array:
+    """Return a map with a square of cells for each one. A start or a landing stays one cell."""
+    if cells.size * scale**2 > MAX_CELLS:
+        raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells. Lower scale={scale}.")
+    single = np.isin(cells, [START, *TELEPORTS.lower().encode()])
+    larger = np.where(single, FLOOR, cells).repeat(scale, 0).repeat(scale, 1)
+    larger[::scale, ::scale] = cells
+    return larger
 
 
 def parse_map(text: str, source: str = "the map") -> Array:

@@ -8,6 +8,11 @@ from rlsuite.core import checks
 from rlsuite.core.arrays import Array
 from rlsuite.envs.grid.maps import FLOOR, GOAL, MAX_CELLS, START, WALL
 
+_OPEN_RIGHT, _OPEN_LEFT, _OPEN_BOTH = (
+    f"........G\n.........\n.........\n{wall}\n.........\n...S.....\n"
+    for wall in ("########.", ".########", ".#######.")
+)
+
 #: Each name's map, and the rules that differ from the defaults.
 NAMED: dict[str, tuple[str, dict[str, Any]]] = {
     # Russell and Norvig's 4x3 world, with rewards on the transitions.
@@ -29,6 +34,16 @@ NAMED: dict[str, tuple[str, dict[str, Any]]] = {
         Sa...
         """,
         {"step_cost": 0, "bump_reward": -1, "teleport_rewards": {"A": 10, "B": 5}},
+    ),
+    # Example 4.1.
+    "corners": (
+        """
+        GSSS
+        SSSS
+        SSSS
+        SSSG
+        """,
+        {"step_cost": 1, "goal_reward": -1},
     ),
     # Example 6.6.
     "cliff": (
@@ -65,6 +80,9 @@ NAMED: dict[str, tuple[str, dict[str, Any]]] = {
         """,
         {"step_cost": 0},
     ),
+    # Examples 8.2 and 8.3.
+    "blocking": (_OPEN_RIGHT, {"step_cost": 0, "change_to": _OPEN_LEFT, "change_step": 1000}),
+    "shortcut": (_OPEN_LEFT, {"step_cost": 0, "change_to": _OPEN_BOTH, "change_step": 3000}),
     # The rooms of Sutton, Precup and Singh (1999), crossed from corner to corner.
     "four_rooms": (
         """

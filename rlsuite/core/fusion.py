@@ -83,10 +83,17 @@ def fuse(env: gym.Env[Any, Any]) -> Fused | None:
     return Fused(model_of(env).dynamics, limit) if _toy_text_class(core) else None
 
 
-def has_model(env: gym.Env[Any, Any]) -> bool:
-    """Return whether `env` is known to play exactly a `FiniteMDP`, with states as observations."""
+def has_model(env: gym.Env[Any, Any], *, through_features: bool = False) -> bool:
+    """Return whether `env` is known to play exactly a `FiniteMDP`, with states as observations.
+
+    With `through_features` it may instead show a row of its `observations` for each state.
+    """
     core = env.unwrapped
     ours = isinstance(core, CompiledEnv) and isinstance(getattr(core, "mdp", None), FiniteMDP)
+    if getattr(core, "model_omits", None):
+        return False
+    if ours and getattr(core, "observations", None) is not None and not through_features:
+        return False
     return (ours or _toy_text_class(core) is not None) and alteration(env) is None
 
 
@@ -102,7 +109,7 @@ def model_of(env: gym.Env[Any, Any]) -> FiniteMDP:
             f"{type(core).__name__} has no finite model: neither `mdp`, nor `P` with "
             "`initial_state_distrib`. Use an agent that needs none, such as QLearning or DQN."
         )
-    if cause := alteration(env):
+    if cause := alteration(env) or getattr(core, "model_omits", None):
         raise ValueError(
             f"The model of {type(core).__name__} leaves out {cause}. Remove that, or use an agent "
             "that needs no model, such as QLearning or DynaQ."

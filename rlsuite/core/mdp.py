@@ -41,6 +41,9 @@ class FiniteMDP:
         Labels, for messages and pictures.
     action_mask : array of shape (n_states, n_actions), optional
         The actions that the environment offers, where it offers fewer than are legal.
+    reward_noise : float or array of shape (n_states, n_actions), optional
+        The standard deviation of Gaussian noise that playing adds to the rewards. It changes no
+        value, so planners ignore it.
 
     Attributes
     ----------
@@ -61,6 +64,7 @@ class FiniteMDP:
         states: Sequence[Any] | None = None,
         actions: Sequence[Any] | None = None,
         action_mask: ArrayLike | None = None,
+        reward_noise: ArrayLike | None = None,
     ) -> None:
         self.n_actions = checks.integer("n_actions", n_actions, 1)
         self.offsets = np.require(offsets, np.int64, ["C", "W"])
@@ -81,6 +85,7 @@ class FiniteMDP:
             self.action_mask = self.legal & np.asarray(action_mask, bool)
             if (~self.action_mask.any(axis=1) & ~self.terminal).any():
                 raise ValueError("action_mask must offer a legal action in every live state.")
+        self.reward_noise = None if reward_noise is None else self._spreads(reward_noise)
         self._check_outcomes()
         self._check_start()
 
@@ -93,6 +98,7 @@ class FiniteMDP:
         start: ArrayLike | None = None,
         legal: ArrayLike | None = None,
         terminal: ArrayLike | None = None,
+        reward_noise: ArrayLike | None = None,
     ) -> "FiniteMDP":
         """Build an MDP from transition matrices.
 
@@ -108,10 +114,12 @@ class FiniteMDP:
             The rows of illegal actions are ignored.
         terminal : state numbers, or booleans of shape (n_states,), optional
             Entering one of these states ends the episode.
+        reward_noise : float or array of shape (n_states, n_actions), optional
+            The standard deviation of Gaussian noise on the rewards.
         """
         from rlsuite.core.mdp_sources import read_arrays
 
-        return cls(**read_arrays(P, R, start, legal, terminal))
+        return cls(**read_arrays(P, R, start, legal, terminal), reward_noise=reward_noise)
 
     @classmethod
     def from_function(
@@ -122,6 +130,7 @@ class FiniteMDP:
         actions: int | Sequence[Any],
         states: Iterable[Hashable] = (),
         max_states: int = 5_000_000,
+        reward_noise: ArrayLike | None = None,
     ) -> "FiniteMDP":
         """Build an MDP from a function that lists outcomes, following them from the start.
 
@@ -138,10 +147,13 @@ class FiniteMDP:
             States to number first, in this order. Others are numbered as they are found.
         max_states : int
             Finding more states than this is an error.
+        reward_noise : float or array of shape (n_states, n_actions), optional
+            The standard deviation of Gaussian noise on the rewards.
         """
         from rlsuite.core.mdp_sources import read_function
 
-        return cls(**read_function(outcomes, start, actions, states, max_states))
+        stored = read_function(outcomes, start, actions, states, max_states)
+        return cls(**stored, reward_noise=reward_noise)
 
     @classmethod
     def from_env(cls, env: gym.Env[Any, Any]) -> "FiniteMDP":
@@ -170,8 +182,11 @@ class FiniteMDP:
     @cached_property
     def dynamics(self) -> "Dynamics":
         """The kernels and tables that play this MDP."""
+        from rlsuite.core.mdp_noise import noisy_dynamics
         from rlsuite.core.mdp_sampler import sampling_dynamics
 
+        if self.reward_noise is not None:
+            return noisy_dynamics(self, self.reward_noise)
         return sampling_dynamics(self)
 
     def pair_sums(self, per_outcome: Array) -> Array:
@@ -199,6 +214,16 @@ class FiniteMDP:
             outcome = bad.argmax()
             pair = self._name_pair(int(np.searchsorted(self.offsets, outcome, "right")) - 1)
             raise ValueError(f"An outcome of {pair} has {what} {column[outcome]}. {fix}")
+
+    def _spreads(self, noise: ArrayLike) -> Array:
+        spreads = np.asarray(noise, np.float64)
+        fits = spreads.shape in ((), (self.n_states, 1), self.legal.shape)
+        if not (fits and np.isfinite(spreads).all() and (spreads >= 0).all()):
+            raise ValueError(
+                "reward_noise must be a standard deviation of at least 0, or an array of them of "
+                f"shape {self.legal.shape}; got {noise!r:.200}."
+            )
+        return np.broadcast_to(spreads, self.legal.shape)
 
     def _check_layout(self) -> None:
         columns = self.probabilities, self.next_states, self.rewards, self.terminated

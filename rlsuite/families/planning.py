@@ -17,6 +17,12 @@ FAMILY = Family(
             "Any FiniteMDP, or a textbook's by name",
             max_episode_steps=1000,
         ),
+        EnvEntry(
+            "rlsuite/Racetrack-v0",
+            "rlsuite.envs.racetrack.env:RacetrackEnv",
+            "A car that must cross the finish in few steps",
+            max_episode_steps=1000,
+        ),
     ),
     agents={
         "ValueIteration": "rlsuite.agents.planning.planners",

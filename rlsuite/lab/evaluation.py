@@ -105,7 +105,7 @@ def evaluate(
     """
     env = env_for(agent, env)
     seeds, limit = episode_seeds(seed, episodes), step_limit(env, max_steps)
-    mdp = model_of(env) if has_model(env) else None
+    mdp = model_of(env) if has_model(env, through_features=True) else None
     table = None if mdp is None else _tabulated(agent, env, mdp, deterministic)
     expected = None if mdp is None or table is None else policy_return(mdp, table, limit)
     rows, keys = play_episodes(agent, env, seeds, limit, deterministic=deterministic)
@@ -168,11 +168,17 @@ def _tabulated(
     if (table := action_table(agent, env)) is not None or not deterministic:
         return table
     masks = mdp.action_mask | mdp.terminal[:, None]
-    if isinstance(agent, Agent):
+    features = getattr(env.unwrapped, "observations", None)
+    if isinstance(agent, Agent) and features is None:
         table = agent.tabulate(masks)
+    elif isinstance(agent, Agent):
+        tabulate: Any = agent.tabulate
+        if checks.accepts(tabulate, "observations"):
+            table = tabulate(masks, observations=features)
     elif type(agent).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
         given = {"action_masks": masks} if checks.accepts(agent.predict, "action_masks") else {}
-        table, state = agent.predict(np.arange(mdp.n_states), deterministic=True, **given)
+        seen = np.arange(mdp.n_states) if features is None else features
+        table, state = agent.predict(seen, deterministic=True, **given)
         table = table if state is None else None
     if table is not None and table.ndim == 1:  # The env plays an illegal action as the first legal.
         table = np.where(mdp.legal[np.arange(mdp.n_states), table], table, mdp.legal.argmax(axis=1))

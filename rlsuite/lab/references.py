@@ -40,7 +40,7 @@ def reference(env: gym.Env[Any, Any], seeds: Array, limit: int) -> Reference | N
         if path := finders.get(f"{cls.__module__}:{cls.__name__}"):
             found: Reference | None = resolve(path)(env.unwrapped, seeds, limit)
             return found
-    if not has_model(env):
+    if not has_model(env, through_features=True):
         return None
     mdp = model_of(env)
     best = _remembered(mdp, ("best", limit), lambda: best_return(mdp, limit))
