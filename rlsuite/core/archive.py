@@ -31,7 +31,7 @@ _SPACES: dict[str, tuple[Any, tuple[str, ...]]] = {
 
 
 def write_archive(path: StrPath, content: dict[str, Any]) -> None:
-    """Write nested containers of numbers, text, arrays, schedules and spaces, atomically."""
+    """Write nested containers of numbers, text, arrays, estimators and spaces, atomically."""
     arrays: list[Array] = []
     manifest = {"format": FORMAT_VERSION} | _encode(content, arrays, "")
     with (
@@ -111,9 +111,14 @@ def _encode(value: Any, arrays: list[Array], where: str) -> Any:
     for kind, (cls, fields) in _SPACES.items():
         if isinstance(value, cls):
             return tagged(kind, {field: getattr(value, field) for field in fields})
+    if hasattr(value, "__sklearn_tags__") and not isinstance(value, type):
+        from rlsuite.core.estimators import dump_estimator
+
+        return tagged("estimator", np.frombuffer(dump_estimator(value, where[1:]), np.uint8))
     raise TypeError(
         f"Cannot save {where.lstrip('.')}, which holds a {type(value).__name__}. Use numbers, "
-        "text, arrays and containers of them, or override get_state and set_state."
+        "text, arrays, scikit-learn estimators and containers of them, or override get_state and "
+        "set_state."
     )
 
 
@@ -139,6 +144,10 @@ def _decode(data: Any, archive: zipfile.ZipFile, used: set[int]) -> Any:
             return Schedule(*value)
         case "deque":
             return deque(*value)
+        case "estimator":
+            from rlsuite.core.estimators import load_estimator
+
+            return load_estimator(value.tobytes())
         case "generator":
             generator = np.random.default_rng()
             generator.bit_generator.state = value

@@ -1,0 +1,1 @@
+"""Agents whose values or policies are approximated, and the parts that they share."""
