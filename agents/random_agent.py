@@ -63,7 +63,7 @@ class RandomAgent(CompiledAgent):
 
     def check_memory(self) -> bool:
         """Return whether the bounds are those of the action space."""
-        return all(np.array_equal(*pair) for pair in zip(self.memory, self._bounds(), strict=True))
+        return np.array_equal(self.memory[:2], self._bounds()[:2])
 
     def tabulate(self, masks: Array) -> Array:
         """Return equal probabilities for the legal actions."""

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 import typer
 
 import rlsuite
-from rlsuite.cli.shared import AgentOptions, EnvName, EnvOptions, Seed, parse_options, print_table
+from rlsuite.cli.shared import AgentOptions, EnvOptions, Seed, parse_options, print_table
 from rlsuite.families import AGENTS, FAMILIES
 
-OtherEnv = Annotated[
-    str | None, typer.Option("--env", help="The env; by default, the one it was trained on.")
+OptionalEnv = Annotated[
+    str | None,
+    typer.Argument(help='A Gymnasium id or "my_env.py:MyEnv". A saved agent remembers its own.'),
 ]
 OwnClass = Annotated[
     str | None, typer.Option("--class", help='For a saved agent of your own: "my_agent.py:MyQ".')
@@ -36,7 +37,7 @@ def train(
     agent: Annotated[
         str, typer.Argument(help='A name, "my_agent.py:MyQ", or a saved agent to train on.')
     ],
-    env: EnvName,
+    env: OptionalEnv = None,
     env_option: EnvOptions = None,
     agent_option: AgentOptions = None,
     steps: Annotated[int, typer.Option(help="How long to learn.")] = 500_000,
@@ -66,7 +67,7 @@ def train(
 
 def evaluate(
     agent: Annotated[Path, typer.Argument(help="A saved agent.")],
-    env: OtherEnv = None,
+    env: OptionalEnv = None,
     env_option: EnvOptions = None,
     episodes: Annotated[int, typer.Option(help="How many to play.")] = 100,
     seed: Seed = 0,
@@ -81,9 +82,7 @@ def watch(
     agent: Annotated[
         str, typer.Argument(help='A saved agent; or a name or "my_agent.py:MyQ" to watch it learn.')
     ],
-    env: Annotated[
-        str | None, typer.Argument(help="The env; by default, the one it was trained on.")
-    ] = None,
+    env: OptionalEnv = None,
     env_option: EnvOptions = None,
     agent_option: AgentOptions = None,
     learn: Annotated[

@@ -30,7 +30,8 @@ def method_learner(agent: Any) -> Learner:
     """Return a learner that calls an agent's public `act` and `update`."""
     act_takes_mask = "action_mask" in checks.parameter_names(agent.act)
     update_takes = {"action_mask", "next_action_mask"} & {*checks.parameter_names(agent.update)}
-    obs = mask = action = None
+    obs: Any = None
+    mask = action = obs
 
     def look(seen: Any, seen_mask: Any) -> None:
         nonlocal obs, mask
@@ -79,7 +80,7 @@ class PlainLoop:
     ) -> None:
         self._env, self._learner, self._tally, self._history = env, learner, tally, history
         self._run = run
-        self._seed: int | None = seed if run is None else None
+        self._seed: Any = seed if run is None else None
         self._mask_of: Callable[[Any], Any] | None = None
         if run is None:
             tally.clock[ELAPSED], tally.sums[:] = 0, 0.0

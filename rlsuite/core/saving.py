@@ -83,7 +83,10 @@ def load_agent(
         raise damaged(path, error) from error
     if not isinstance(cls, type):
         if not ours:
-            raise ValueError(f"{path} holds a class of your own. Open it with {name}.load(path).")
+            raise ValueError(
+                f"{path} holds a class of your own. Open it with {name}.load(path), or give a "
+                f"command --class FILE.py:{name}."
+            )
         cls = cls(name)
     if name != cls.__name__:
         opener = "rlsuite.load" if ours else f"{name}.load"
