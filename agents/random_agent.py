@@ -22,7 +22,7 @@ class Bounds(NamedTuple):
 
 @kernel
 def _act(bounds: Bounds, obs: Array, mask: Array, rng: Array, action: Array) -> None:
-    if mask.size:
+    if mask.size and (bounds.low[0] < bounds.high[0] or not mask[int(bounds.low[0])]):
         action[0] = legal_action(word(rng), mask)
         return
     for i in range(action.size):
@@ -65,6 +65,6 @@ class RandomAgent(CompiledAgent):
         """Return whether the bounds are those of the action space."""
         return np.array_equal(self.memory[:2], self._bounds()[:2])
 
-    def tabulate(self, masks: Array) -> Array:
+    def tabulate(self, masks: Array, observations: Array | None = None) -> Array:
         """Return equal probabilities for the legal actions."""
         return np.asarray(masks / masks.sum(axis=1, keepdims=True))

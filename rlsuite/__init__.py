@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from rlsuite.core import schedules
     from rlsuite.core.agent import Agent
     from rlsuite.core.mdp import FiniteMDP
-    from rlsuite.lab import plot
+    from rlsuite.lab import plot, statistics
     from rlsuite.lab.benchmarking import benchmark
     from rlsuite.lab.evaluation import evaluate
     from rlsuite.lab.loading import load
     from rlsuite.lab.recording import record
+    from rlsuite.lab.tuning import tune
     from rlsuite.lab.watching import watch
 
 __version__ = "0.1.0"
@@ -31,6 +32,8 @@ __all__ = [
     "record",
     "register",
     "schedules",
+    "statistics",
+    "tune",
     "watch",
 ]
 
@@ -38,6 +41,7 @@ _MODULES = {
     "agents": "rlsuite.agents",
     "envs": "rlsuite.envs",
     "plot": "rlsuite.lab.plot",
+    "statistics": "rlsuite.lab.statistics",
     "schedules": "rlsuite.core.schedules",
 }
 _HOMES = {
@@ -47,6 +51,7 @@ _HOMES = {
     "evaluate": "rlsuite.lab.evaluation",
     "load": "rlsuite.lab.loading",
     "record": "rlsuite.lab.recording",
+    "tune": "rlsuite.lab.tuning",
     "watch": "rlsuite.lab.watching",
 }
 

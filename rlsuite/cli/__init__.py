@@ -1,7 +1,9 @@
 """The `rlsuite` command. It parses, calls and prints; heavy imports wait until a command runs."""
 
+import logging
 import os
 import sys
+import warnings
 
 import gymnasium as gym
 import typer
@@ -23,6 +25,7 @@ app.command("evaluate")(agents.evaluate)
 app.command("watch")(agents.watch)
 app.command("solve")(planning.solve)
 app.command("bench")(studies.bench)
+app.command("tune")(studies.tune)
 for _family in FAMILIES:
     for _name, _path in _family.commands.items():
         if isinstance(_command := resolve(_path), typer.Typer):
@@ -33,6 +36,9 @@ for _family in FAMILIES:
 
 def main() -> None:
     """Run the command. Bad input gets a message; set RLSUITE_DEBUG=1 to see its traceback."""
+    logging.getLogger("rlsuite").addHandler(logging.StreamHandler())
+    logging.getLogger("rlsuite").setLevel(logging.INFO)
+    warnings.formatwarning = lambda message, *place: f"Warning: {message}\n"  # type: ignore[assignment]
     try:
         app(prog_name="rlsuite")
     except (ValueError, TypeError, OSError, ImportError, ArithmeticError, gym.error.Error) as error:

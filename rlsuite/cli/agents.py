@@ -1,6 +1,7 @@
 """The commands for one agent: list, train, evaluate and watch."""
 
 import inspect
+import shutil
 import zipfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,27 +41,44 @@ def train(
     env: OptionalEnv = None,
     env_option: EnvOptions = None,
     agent_option: AgentOptions = None,
-    steps: Annotated[int, typer.Option(help="How long to learn.")] = 500_000,
+    steps: Annotated[int, typer.Option(min=0, help="How long to learn.")] = 500_000,
     seed: Seed = 0,
     out: Annotated[
         Path | None, typer.Option(help="Where to save it; by default, a new file named after it.")
     ] = None,
     record: Gif = None,
     own_class: OwnClass = None,
+    checkpoint_every: Annotated[
+        float, typer.Option(min=0.01, help="Seconds between checkpoints.")
+    ] = 60,
 ) -> None:
-    """Train an agent, score it and save it. Ctrl-C saves what it has learned."""
+    """Train an agent, score it and save it.
+
+    Ctrl-C saves what it has learned. After Ctrl-C or a crash, the same command carries on.
+    """
+    from rlsuite.lab.checkpoints import checkpoint_path, checkpointing
+
     learner = _agent(agent, env, env_option, agent_option, own_class, seed)
     out = out or _unused(type(learner).__name__)
     if out.is_dir():
         raise IsADirectoryError(f"{out} is a folder. Give --out the name of a file.")
     out.parent.mkdir(parents=True, exist_ok=True)
+    last_step = learner.num_timesteps + steps
+    options = parse_options(env_option), parse_options(agent_option)
+    checkpoint = checkpoint_path(out.parent, type(learner), [agent, env, *options, steps, seed])
+    if checkpoint.exists():
+        learner = type(learner).load(checkpoint, learner.env)
+        print(f"Resuming from step {learner.num_timesteps:,}")
     try:
-        learner.learn(steps)
+        callback = checkpointing(checkpoint, checkpoint_every)
+        learner.learn(max(0, last_step - learner.num_timesteps), callback=callback)
     except KeyboardInterrupt:
         learner.save(out)
+        shutil.copyfile(out, checkpoint)
         print(f"Stopped after {learner.num_timesteps:,} steps. Saved {out}")
         raise typer.Exit(130) from None
     learner.save(out)
+    checkpoint.unlink(missing_ok=True)
     print(f"Trained for {learner.num_timesteps:,} steps. Saved {out}")
     _score(learner, 100, seed, record)
 

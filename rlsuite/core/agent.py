@@ -242,11 +242,12 @@ class Agent:
         """Return a kernel that acts as `predict` does, if there is one, for fused rollouts."""
         return None
 
-    def tabulate(self, masks: Array) -> Array | None:
+    def tabulate(self, masks: Array, observations: Array | None = None) -> Array | None:
         """Return the final policy for every state of a finite MDP, if it depends on nothing else.
 
         Given a mask for each state, the result holds an action for each state, or a row of
-        probabilities. It lets `evaluate` give an exact score.
+        probabilities. It lets `evaluate` give an exact score. `observations` has a row for each
+        state, where the env shows features in place of its number.
         """
         return None
 

@@ -61,7 +61,7 @@ class CodeDigest:
         if id(function) in self._seen:
             return f"#{self._seen[id(function)]}"
         self._seen[id(function)] = len(self._seen)
-        names = _names(function.__code__)
+        names = global_names(function.__code__)
         reached = [cell.cell_contents for cell in function.__closure__ or ()]
         reached += [function.__globals__[name] for name in names if name in function.__globals__]
         for value in reached:  # It grows, so that `package.module.constant` is followed too.
@@ -71,9 +71,10 @@ class CodeDigest:
         return self._describe((function.__code__, function.__defaults__, reached))
 
 
-def _names(code: CodeType) -> list[str]:
+def global_names(code: CodeType) -> list[str]:
+    """Return the names of globals and attributes that code and its inner functions use."""
     inner = (const for const in code.co_consts if isinstance(const, CodeType))
-    return [*code.co_names, *(name for const in inner for name in _names(const))]
+    return [*code.co_names, *(name for const in inner for name in global_names(const))]
 
 
 def data_digest(value: Any) -> str:

@@ -10,6 +10,7 @@ import contextlib
 import functools
 import hashlib
 import threading
+import time
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -26,6 +27,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _compiling = threading.RLock()
+_this_thread = threading.local()
 
 
 class _Unoptimised(Compiler):  # type: ignore[misc]
@@ -93,9 +95,15 @@ def bind(function: Callable[..., Any], *args: Any) -> Callable[[], Any]:
     return bound
 
 
+def work_clock() -> float:
+    """Return a time in seconds that stands still while this thread compiles or loads code."""
+    return time.perf_counter() - getattr(_this_thread, "compile_seconds", 0.0)
+
+
 def _compile(function: Any, signature: tuple[Any, ...], **options: Any) -> Callable[..., Any]:
     options.update(error_model="numpy", no_cfunc_wrapper=True)
     options.update(boundscheck=bool(numba.config.BOUNDSCHECK))
+    began = work_clock()
     digest = CodeDigest(function, signature, sorted(options.items()))
     name = hashlib.sha256(digest.text.encode()).hexdigest()[:20]
     clone = FunctionType(
@@ -108,7 +116,9 @@ def _compile(function: Any, signature: tuple[Any, ...], **options: Any) -> Calla
         if digest.all_ours:
             with contextlib.suppress(RuntimeError):  # No folder is writable.
                 dispatcher._cache = _Cache(clone)
-        return cast(Callable[..., Any], dispatcher.compile(signature))
+        entry_point: Callable[..., Any] = dispatcher.compile(signature)
+    _this_thread.compile_seconds = time.perf_counter() - began
+    return entry_point
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

@@ -282,11 +282,11 @@ class CompiledAgent(Agent):
             return None
         return CompiledPolicy(self.kernels.policy, self.memory)
 
-    def tabulate(self, masks: Array) -> Array | None:
+    def tabulate(self, masks: Array, observations: Array | None = None) -> Array | None:
         """Return the deterministic policy's action in every state."""
         if self._overrides("predict"):
             return None
-        states = np.arange(len(masks))
+        states = np.arange(len(masks)) if observations is None else observations
         return np.asarray(self.predict(states, deterministic=True, action_masks=masks)[0])
 
     def get_state(self) -> dict[str, Any]:

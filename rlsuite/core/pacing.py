@@ -2,13 +2,13 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from rlsuite.core import checks
 from rlsuite.core.contracts import NO_LIMIT
+from rlsuite.core.jit import work_clock
 from rlsuite.core.progress import Progress
 
 _CHUNK_SECONDS = 0.03
@@ -30,9 +30,9 @@ class Pacer:
         """Yield slices that cover `count` items, timing the caller's work on each."""
         first = 0
         while first < count:
-            began, stop = time.perf_counter(), min(count, first + self.size)
+            began, stop = work_clock(), min(count, first + self.size)
             yield slice(first, stop)
-            self.adjust(stop - first, time.perf_counter() - began)
+            self.adjust(stop - first, work_clock() - began)
             first = stop
 
 
@@ -80,19 +80,21 @@ class Budget:
         """Call ``advance(last_step, last_episode)`` until the budget is used up."""
         agent, (first_step, first_episode) = self._agent, self._first
         last_step, last_episode = first_step + self._steps, first_episode + self._episodes
-        began = now = time.perf_counter()
+        began = now = work_clock()
         steps, episodes = self._first
         with Progress(type(agent).__name__, enabled=self._progress) as progress:
             while steps < last_step and episodes < last_episode and now - began < self._seconds:
                 if self._stop is not None and self._stop.is_set():
                     return
                 due = [(steps // c.every + 1) * c.every for c in self._callbacks]
-                before, chunk_began = steps, time.perf_counter()
+                before, chunk_began = steps, work_clock()
                 advance(min(last_step, steps + pacer.size, *due), last_episode)
-                steps, episodes, now = agent.num_timesteps, len(agent.history), time.perf_counter()
+                steps, episodes, now = agent.num_timesteps, len(agent.history), work_clock()
                 pacer.adjust(steps - before, now - chunk_began)
                 fired = zip(self._callbacks, due, strict=True)
                 answers = [c.function(agent) for c, step in fired if steps >= step]
+                if answers:  # Time in callbacks is not time spent learning.
+                    began, now = began + work_clock() - now, work_clock()
                 if any(answer is not None and not answer for answer in answers):
                     return
                 if progress.enabled:

@@ -1,10 +1,10 @@
-"""Runs a study on all cores."""
+"""Runs a study, keeping each run as it ends."""
 
-import itertools
-import threading
+import logging
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import joblib
 import pandas as pd
@@ -13,57 +13,128 @@ from rlsuite.core import checks
 from rlsuite.core.files import StrPath
 from rlsuite.core.progress import Progress
 from rlsuite.lab.report import Report, write_csv
-from rlsuite.lab.studies.pages import add_study
-from rlsuite.lab.studies.runs import build, run
-from rlsuite.lab.studies.spec import read_study
+from rlsuite.lab.studies.keys import pair_key
+from rlsuite.lab.studies.pairs import Checked, Pair, check, expand
+from rlsuite.lab.studies.pool import Pool
+from rlsuite.lab.studies.results import Results
+from rlsuite.lab.studies.spec import Budget, Study, read_study
+from rlsuite.lab.studies.store import Store
+from rlsuite.lab.studies.workers import Block
+
+# With more runs than this, their Python parts would queue for the GIL.
+_MOST_RUNS_ON_THREADS = 200
+_log = logging.getLogger("rlsuite")
 
 
-def benchmark(
+@overload
+def benchmark(study: Any, *, full: Literal[False] = False, **options: Any) -> pd.DataFrame: ...
+@overload
+def benchmark(study: Any, *, full: Literal[True], **options: Any) -> Results: ...
+def benchmark(  # type: ignore[misc]
     study: StrPath | Mapping[str, Any],
     *,
     out: StrPath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     report: Report | None = None,
-) -> pd.DataFrame:
+    full: bool = False,
+) -> pd.DataFrame | Results:
     """Run every agent of a study on every env from every seed, and return a row for each run.
+
+    A run that fails does not stop the others: it warns, and has its cause in the column `error`.
 
     Parameters
     ----------
     study : path or dict
-        A TOML file, or a dict of the same shape.
+        A TOML file, or a dict of the same shape, in which a `class` may be the class itself.
     out : path, optional
-        The folder in which to write `results.csv` and `report.html`.
+        The folder for the results and the report. Runs that it already holds are not repeated.
     jobs : int, optional
         How many runs at once; by default, one for each core. The results do not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on, such as "tcp://127.0.0.1:8786".
     report : Report, optional
-        A page to add the study's sections to.
+        A page to add a section to for each env.
+    full : bool
+        Whether to return `Results`, with curves and statistics as further DataFrames.
     """
-    spec = read_study(study)
-    jobs = -1 if jobs is None else checks.integer("jobs", jobs, 1)
-    pairs = list(itertools.product(spec.envs, spec.agents))
-    loops = {build(spec, *pair, 0).loop for pair in pairs}  # Mistakes show before anything runs.
-    if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)
-    stop = threading.Event() if loops == {"fused"} else None
-    tasks = (joblib.delayed(run)(spec, *p, seed, stop) for p in pairs for seed in range(spec.seeds))
-    parallel = joblib.Parallel(jobs, prefer="threads" if stop else None, return_as="generator")
-    results = []
-    try:
-        with Progress(spec.title) as progress:
-            for result in parallel(tasks):
-                if out is not None or report is not None:
-                    result.film()
-                results.append(result)
-                progress.update(len(results) / (len(pairs) * spec.seeds))
-    finally:
-        if stop is not None:
-            stop.set()
-        table = pd.DataFrame([result.row for result in results])
-        if out is not None and results:
-            write_csv(table, Path(out) / "results.csv")
-    if out is not None or report is not None:
-        page = report or Report(spec.title)
-        add_study(page, spec, results)
-        if out is not None:
-            page.write(Path(out) / "report.html")
-    return table
+    spec, folder = read_study(study)
+    checked = check(expand(spec, folder))
+    for row in checked.skipped:
+        _log.warning("Skipping %(agent)s on %(env)s: %(reason)s", row)
+    target = None if out is None else Path(out)
+    if target is not None:
+        target.mkdir(parents=True, exist_ok=True)
+    with Store(target) as store, new_pool(checked, len(spec.seeds), jobs, scheduler) as pool:
+        results = run_pairs(spec, checked, store, pool, film=bool(target or report))
+    if target is not None:
+        write_results(results, target)
+    if report is not None:
+        from rlsuite.lab.studies.pages import add_envs
+
+        add_envs(report, results)
+    failed = results.runs.dropna(subset="error")
+    if len(failed):
+        first = "{agent} on {env}, seed {seed}: {error}".format(**failed.iloc[0])
+        message = f"{len(failed):,} of {len(results.runs):,} runs failed. The first is {first}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return results if full else results.runs
+
+
+def new_pool(checked: Checked, seeds: int, jobs: int | None, scheduler: str | None) -> Pool:
+    """Return workers that suit the pairs."""
+    jobs = joblib.cpu_count() if jobs is None else checks.integer("jobs", jobs, 1, 4096)
+    timed = any(pair.budget.time_limit or pair.budget.seconds for pair in checked.pairs)
+    few = jobs == 1 or len(checked.pairs) * seeds <= _MOST_RUNS_ON_THREADS
+    return Pool(jobs, threads=checked.compiled and few and not timed, scheduler=scheduler)
+
+
+def run_pairs(study: Study, checked: Checked, store: Store, pool: Pool, *, film: bool) -> Results:
+    """Run what the store lacks, and return the results of all the pairs."""
+    filmed = min(study.seeds) if film else None
+    blocks = [Block(pair_key(pair), pair, study.seeds, filmed) for pair in checked.pairs]
+    baselines = {}
+    for pair in checked.pairs:
+        budget = study.envs[pair.env_entry].budget
+        episodes = budget.evaluation_episodes or study.evaluation_episodes
+        alone = Pair(pair.env, None, {}, Budget(evaluation_episodes=episodes), pair.env_name)
+        if pair.env_name not in baselines:
+            baselines[pair.env_name] = Block(pair_key(alone), alone, [0], None)
+    unique = {block.key: block for block in (*blocks, *baselines.values())}
+    done = {key: store.read(key) for key in unique}
+    work = [
+        b._replace(seeds=[s for s in b.seeds if s not in done[key]]) for key, b in unique.items()
+    ]
+    total, count = sum(len(block.seeds) for block in work), 0
+    new = sum(len(block.seeds) for block in work if block.pair.agent)
+    if film and (stored := len(blocks) * len(study.seeds) - new):
+        _log.info("%s runs are already done, and %s are left.", f"{stored:,}", f"{new:,}")
+    with Progress(study.title) as progress:
+        for batch in pool.run(work):
+            store.add(batch)
+            for key, result in batch:
+                done[key][result.seed] = result
+            count += len(batch)
+            progress.update(count / total)
+    for name, block in baselines.items():
+        if error := done[block.key][0].row.get("error"):
+            _log.warning("%s has no normalised score, as its baselines failed: %s", name, error)
+    return Results(
+        study,
+        [(block.pair, [done[block.key][seed] for seed in study.seeds]) for block in blocks],
+        {name: done[block.key][0].row for name, block in baselines.items()},
+        pd.DataFrame(checked.skipped, columns=["env", "agent", "reason"]),
+    )
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """Write the tables, the report and its figures. Timings are kept out of `results.csv`."""
+    from rlsuite.lab.studies.pages import study_report
+
+    runs = results.runs
+    write_csv(runs.drop(columns="seconds"), folder / "results.csv")
+    write_csv(runs[["env", "agent", "seed", "seconds"]], folder / "timings.csv")
+    write_csv(results.curves, folder / "curves.csv")
+    report = study_report(results)
+    report.write(folder / "report.html")
+    report.export(folder)

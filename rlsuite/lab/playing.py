@@ -45,6 +45,10 @@ def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         raise TypeError("Give the env to play on, as gym.make returns it, after the agent.")
     if hasattr(agent, "observation_space") and isinstance(agent, Agent):
         require_spaces(type(agent).__name__, agent.observation_space, agent.action_space, env)
+        if agent._run is not None and env is agent.env and hasattr(env.unwrapped, "as_reached"):
+            # A seeded reset would put a changing world back as it was before learning.
+            reached: gym.Env[Any, Any] = env.unwrapped.as_reached(env, agent._run.state)
+            return reached
         in_use = agent.learning and env.unwrapped is agent.env.unwrapped
         if in_use and not (agent.owns_run or agent.loop == "fused"):
             return copy.deepcopy(env)

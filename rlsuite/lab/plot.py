@@ -16,6 +16,7 @@ from rlsuite.core.history import History
 from rlsuite.envs.finite.env import FiniteMDPEnv
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#707886")
+_MOST_IN_A_LEGEND = 6
 _LINES = ("-", "--", ":", "-.")
 
 
@@ -122,11 +123,17 @@ def half_width(samples: Array) -> Array:
     return np.asarray(stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count))
 
 
+def style(number: int) -> dict[str, Any]:
+    """Return the look of the `number`th line. Colour-blind readers can tell them apart."""
+    line = _LINES[number // len(COLOURS) % len(_LINES)]
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": line, "linewidth": 1.8}
+
+
 def band(ax: Axes, x: Array, runs: Array, label: str, number: int) -> None:
     """Draw the mean of runs with its 95% band, in the `number`th colour."""
     mean, half = runs.mean(axis=0), half_width(runs)
-    colour, line = COLOURS[number % len(COLOURS)], _LINES[number // len(COLOURS) % len(_LINES)]
-    ax.plot(x, mean, line, color=colour, label=literal(label), linewidth=1.8)
+    colour = style(number)["color"]
+    ax.plot(x, mean, label=literal(label), marker="o" if len(x) == 1 else None, **style(number))
     ax.fill_between(x, mean - half, mean + half, color=colour, alpha=0.18, linewidth=0)
 
 
@@ -139,7 +146,11 @@ def finish(ax: Axes, x_label: str, y_label: str, optimum: float | None = None) -
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False, fontsize="small")
+    lines = len(ax.get_legend_handles_labels()[0])
+    if lines > _MOST_IN_A_LEGEND:
+        ax.legend(frameon=False, fontsize="x-small", loc="center left", bbox_to_anchor=(1, 0.5))
+    elif lines:
+        ax.legend(frameon=False, fontsize="small")
 
 
 def literal(text: str) -> str:

@@ -3,6 +3,9 @@
 import base64
 import io
 import math
+import re
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +14,7 @@ import jinja2
 
 import rlsuite
 from rlsuite.core.files import StrPath, replacing
+from rlsuite.lab.markup import latex, markdown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,9 +70,9 @@ class Report:
         images = []
         for caption, figure in captioned.items():
             output = io.BytesIO()
-            figure.savefig(output, format="svg", metadata={"Date": None})
+            _save(figure, output, "svg")
             images.append((caption, _data_uri("svg+xml", output.getvalue())))
-        self._blocks.append({"kind": "figures", "images": images})
+        self._blocks.append({"kind": "figures", "images": images, "figures": dict(captioned)})
 
     def animations(self, captioned: Mapping[str, bytes]) -> None:
         """Add GIFs side by side, each under the key that is its caption."""
@@ -87,6 +91,40 @@ class Report:
         with replacing(path) as temporary:
             temporary.write_text(page, "utf-8")
         return Path(path)
+
+    def export(self, folder: StrPath) -> None:
+        """Write each figure as PDF under `figures/`, each table as Markdown and LaTeX under `tables/`."""
+        section, names = "", Counter[str]()
+
+        def target(kind: str, *parts: str) -> Path:
+            stem = re.sub(r"[\W_]+", "-", " ".join(parts).lower()).strip("-")[:60] or kind
+            names[kind + stem] += 1
+            number = f"-{names[kind + stem]}" if names[kind + stem] > 1 else ""
+            return Path(folder, kind, stem + number)
+
+        for block in self._blocks:
+            if block["kind"] == "section":
+                section = block["text"]
+            for caption, figure in block.get("figures", {}).items():
+                name = target("figures", section, re.split("[:,]", caption)[0].removeprefix("The "))
+                with replacing(name.with_suffix(".pdf")) as temporary:
+                    _save(figure, temporary, "pdf")
+            if block["kind"] == "table":
+                name = target("tables", section)
+                for suffix, markup in (".md", markdown), (".tex", latex):
+                    with replacing(name.with_suffix(suffix)) as temporary:
+                        temporary.write_text(markup(block["columns"], block["rows"]), "utf-8")
+
+
+def _save(figure: "Figure", output: Any, kind: str) -> None:
+    from matplotlib import rc_context
+
+    undated = {"Date": None} if kind == "svg" else {"CreationDate": None}
+    # Journals ask for embedded TrueType fonts. A letter that the font lacks shows as a box.
+    with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|constrained_layout not applied")
+        figure.savefig(output, format=kind, metadata=undated)
+    figure.set_layout_engine("none")  # It is laid out now; a second format need not do it again.
 
 
 def write_csv(table: "pd.DataFrame", path: StrPath) -> None:

@@ -1,84 +1,179 @@
-"""A study's part of a report."""
+"""The report of a study."""
 
 import json
+import platform
 from collections import defaultdict
+from importlib import metadata
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rlsuite.lab import plot
-from rlsuite.lab.report import Report, cell_text, new_figure
-from rlsuite.lab.studies.runs import CURVE_POINTS, Result
-from rlsuite.lab.studies.spec import Study
+import rlsuite
+from rlsuite.core import checks
+from rlsuite.lab import plot, statistics
+from rlsuite.lab.report import Report, cell_text
+from rlsuite.lab.studies import figures
+from rlsuite.lab.studies.pairs import Pair
+from rlsuite.lab.studies.results import Results
+from rlsuite.lab.studies.runs import Result
 
 _COLUMNS = {
     "mean_return": "final return",
     "optimum": "optimum",
     "regret": "regret",
+    "score": "score",
     "train_return": "return while learning",
     "cumulative_regret": "cumulative regret",
 }
+_LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
+_MOST_COMPARED, _MOST_FILMS = 8, 12
 
 
-def add_study(report: Report, study: Study, results: list[Result]) -> None:
-    """Add a section for each env: a table, learning curves and an episode of each agent."""
-    groups: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in results:
-        groups[result.row["env"]][result.row["agent"]].append(result)
-    for env_name, by_agent in groups.items():
-        kind = next(iter(by_agent.values()))[0].row["reference"]
-        best = f"The reference is the {kind}." if kind else "No best score is known."
+def study_report(results: Results) -> Report:
+    """Return the whole page."""
+    study, runs = results.study, results.runs
+    report = Report(
+        study.title, f"{len(runs):,} runs, from {len(study.seeds):,} seeds for each pair."
+    )
+    failed = runs.dropna(subset="error")
+    if len(failed):
+        report.section("Failed runs", "These are left out of every figure below.")
+        groups = failed.groupby(["env", "agent", "error"], sort=False).seed
+        report.table(
+            {"env": env, "agent": agent, "seeds": checks.some(seeds), "cause": error}
+            for (env, agent, error), seeds in groups
+        )
+    _add_aggregates(report, runs)
+    add_envs(report, results)
+    if len(results.skipped):
+        report.section("Pairs that cannot work")
+        report.table(results.skipped.to_dict("records"))
+    report.section("How this was run")
+    settings = study.model_dump(by_alias=True, exclude_defaults=True, exclude={"seeds"})
+    counted = study.seeds == list(range(len(study.seeds)))
+    report.details("Seeds", f"0 to {study.seeds[-1]}" if counted else str(study.seeds))
+    report.details("Settings", json.dumps(settings, indent=2, default=repr, ensure_ascii=False))
+    report.details("Versions", _versions())
+    return report
+
+
+def _versions() -> str:
+    lines = [f"rlsuite {rlsuite.__version__}", f"Python {platform.python_version()}"]
+    for name in _LIBRARIES:
+        lines += [f"{name} {found.version}" for found in metadata.distributions(name=name)][:1]
+    return "\n".join([*lines, f"{platform.system()} {platform.machine()}"])
+
+
+def _interval(point: float, low: float, high: float) -> str:
+    return f"{point:.3f}" + ("" if np.isnan(low) else f" [{low:.3f}, {high:.3f}]")
+
+
+def _add_aggregates(report: Report, runs: pd.DataFrame) -> None:
+    """Add a section for each set of envs: only agents that ran on the same ones are compared."""
+    scored = runs.dropna(subset="score")
+    groups = defaultdict(list)
+    for agent, own in scored.groupby("agent", sort=False):
+        groups[tuple(own.env.unique())].append(agent)
+    colours = {name: number for number, name in enumerate(runs.agent.unique())}
+    for envs, agents in groups.items():
+        rows = scored[scored.agent.isin(agents)]
+        resamples = int(np.clip(4e7 // len(rows), 200, 2000))
         report.section(
-            env_name, f"{study.steps:,} steps from each of {study.seeds:,} seeds. {best}"
+            "Overall" if len(groups) == 1 else f"Overall on {checks.some(envs, 3)}",
+            "A score of 1 is the optimum, and 0 is the better of random play and the best constant "
+            f"action. It covers {', '.join(envs)}; an env with no known optimum has no score.",
+        )
+        summary = statistics.aggregate(rows, resamples=resamples).sort_values(
+            "iqm", ascending=False
         )
         report.table(
-            (_summary(name, runs) for name, runs in by_agent.items()),
-            "Means over seeds, ± a 95% interval. Final return and regret describe the greedy "
-            "policy at the end; the last two columns describe play while learning.",
+            (
+                {
+                    "agent": r.agent,
+                    "interquartile mean": _interval(r.iqm, r.low, r.high),
+                    "runs": r.runs,
+                }
+                for r in summary.itertuples()
+            ),
+            f"With 95% intervals from {resamples:,} resamples of the seeds within each env.",
         )
-        report.figures(_curves(study, by_agent))
-        report.animations(
+        if len(agents) < 2:
+            continue
+        best = rows[rows.agent.isin(summary.agent[:_MOST_COMPARED])]
+        low, high = max(best.score.min(), -1.0), best.score.max()
+        marks = np.linspace(low, high, 80) + np.linspace(-1, 1, 80) * 0.03 * (high - low or 1)
+        profiles = statistics.performance_profiles(best, marks, resamples=resamples)
+        report.figures(
             {
-                f"{name}, seed 0": runs[0].animation
-                for name, runs in by_agent.items()
-                if runs[0].animation
+                "Interquartile mean score, with 95% intervals.": figures.intervals(
+                    summary, colours
+                ),
+                "Performance profiles, with 95% bands.": figures.profiles(profiles, colours),
             }
         )
-    settings = study.model_dump(exclude={"folder"})
-    report.details("Settings", json.dumps(settings, indent=2, default=repr, ensure_ascii=False))
+        ranked = pd.concat([best[best.agent == agent] for agent in summary.agent])
+        chances = statistics.probability_of_improvement(ranked, resamples=resamples)
+        report.table(
+            (
+                {
+                    "agent": r.agent,
+                    "beats": r.other,
+                    "probability": _interval(r.probability, r.low, r.high),
+                }
+                for r in chances.itertuples()
+            ),
+            "The chance that a run of one agent beats a run of the other; a tie counts a half.",
+        )
 
 
-def _summary(name: str, runs: list[Result]) -> dict[str, Any]:
-    row = {"agent": name}
-    for column, heading in _COLUMNS.items():
-        samples = np.array([run.row[column] for run in runs], float)
+def add_envs(report: Report, results: Results) -> None:
+    """Add a section for each env: a table, curves, and an episode of each agent."""
+    by_env: dict[str, list[tuple[Pair, list[Result]]]] = defaultdict(list)
+    for pair, runs in results.by_pair:
+        if finished := [run for run in runs if "error" not in run.row]:
+            by_env[pair.env_name].append((pair, finished))
+    colours = {name: number for number, name in enumerate(results.runs.agent.unique())}
+    for env_name, pairs in by_env.items():
+        rows = results.runs[(results.runs.env == env_name) & results.runs.error.isna()]
+        first = pairs[0][1][0].row
+        online = first["ranked_by"] == "cumulative_regret"
+        budgets = {
+            f"{pair.budget.seconds:g} seconds"
+            if pair.budget.steps is None
+            else f"{pair.budget.steps:,} steps"
+            for pair, _ in pairs
+        }
+        text = f"Each run learns for {' or '.join(sorted(budgets))}. "
+        text += (
+            f"Reference: {first['reference']}." if first["reference"] else "No best score is known."
+        )
+        report.section(env_name, text + " The score ranks play while learning." * online)
+        columns = [column for column in _COLUMNS if rows[column].notna().any()]
+        report.table(
+            (_summary(name, own, columns) for name, own in rows.groupby("agent", sort=False)),
+            "Means over seeds, ± a 95% interval. Final return and regret describe the greedy "
+            "policy at the end; cumulative regret describes play while learning.",
+        )
+        measure = "cumulative_regret" if online else "mean_return"
+        report.figures(figures.curves(pairs, colours) | figures.sensitivity(pairs, measure))
+        films = {
+            f"{pair.agent_name}, seed {run.seed}": run.animation
+            for pair, runs in pairs
+            for run in [min(runs, key=lambda run: run.seed)]
+            if run.animation
+        }
+        report.animations(dict(list(films.items())[:_MOST_FILMS]))
+
+
+def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:
+    summary: dict[str, Any] = {"agent": name, "seeds": len(rows)}
+    for column in columns:
+        samples = rows[column].to_numpy(float)
         half, mean = float(plot.half_width(samples)), float(samples.mean())
-        spread = f" ± {cell_text(float(f'{half:.2g}'))}" if half > 1e-9 * abs(mean) else ""
-        row[heading] = cell_text(mean) + spread
-    return row
-
-
-def _curves(study: Study, by_agent: dict[str, list[Result]]) -> dict[str, Any]:
-    optimum = np.mean([run.row["optimum"] for runs in by_agent.values() for run in runs])
-    edges = plot.span_edges(study.steps, CURVE_POINTS)
-    panels: dict[str, dict[str, Any]] = {
-        "return of the greedy policy": {
-            name: (runs[0].greedy_steps, np.array([run.greedy_curve for run in runs]))
-            for name, runs in by_agent.items()
-        },
-        "return while learning": {
-            name: (edges, np.array([run.train_curve for run in runs]))
-            for name, runs in by_agent.items()
-        },
-    }
-    figures = {}
-    for label, curves in panels.items():
-        if not any(np.isfinite(runs).any() for _, runs in curves.values()):
-            continue
-        figure = new_figure()
-        ax = figure.subplots()
-        for number, (name, (steps, runs)) in enumerate(curves.items()):
-            plot.band(ax, np.asarray(steps), runs, name, number)
-        plot.finish(ax, "steps", label, None if np.isnan(optimum) else float(optimum))
-        figures[f"The {label}: mean and 95% band over seeds."] = figure
-    return figures
+        if half > 1e-9 * abs(mean):
+            digits = max(0, 1 - int(np.floor(np.log10(half))))
+            summary[_COLUMNS[column]] = f"{mean:,.{digits}f} ± {half:,.{digits}f}"
+        else:
+            summary[_COLUMNS[column]] = cell_text(mean)
+    return summary

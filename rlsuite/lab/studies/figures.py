@@ -1,0 +1,109 @@
+"""The figures in a study's report."""
+
+from collections import defaultdict
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rlsuite.core.arrays import Array
+from rlsuite.lab import plot
+from rlsuite.lab.report import new_figure
+from rlsuite.lab.studies.pairs import Pair
+from rlsuite.lab.studies.runs import Result
+
+Finished: TypeAlias = list[tuple[Pair, list[Result]]]
+
+
+def intervals(summary: pd.DataFrame, colours: dict[str, int]) -> Figure:
+    """Draw each agent's interquartile mean and its interval."""
+    figure = new_figure(height=max(3.3, 0.25 * len(summary)))
+    ax = figure.subplots()
+    for place, row in enumerate(summary.itertuples()):
+        colour = plot.style(colours[row.agent])["color"]
+        ax.plot([row.low, row.high], [place] * 2, color=colour, linewidth=7, alpha=0.4)
+        ax.plot(row.iqm, place, "o", color=colour)
+    ax.set_yticks(range(len(summary)), map(plot.literal, summary.agent))
+    ax.set_ylim(len(summary) - 0.5, -0.5)
+    plot.finish(ax, "interquartile mean score", "")
+    return figure
+
+
+def profiles(table: pd.DataFrame, colours: dict[str, int]) -> Figure:
+    """Draw the share of runs above each score."""
+    figure = new_figure()
+    ax = figure.subplots()
+    for agent, rows in table.groupby("agent", sort=False):
+        style = plot.style(colours[agent])
+        ax.plot(rows.threshold, rows.share, label=plot.literal(agent), **style)
+        ax.fill_between(rows.threshold, rows.low, rows.high, color=style["color"], alpha=0.18, lw=0)
+    plot.finish(ax, "score", "share of runs above it")
+    return figure
+
+
+def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
+    """Draw learning against steps, and the greedy policy's regret against steps and seconds."""
+    optima = [run.row["optimum"] for _, runs in pairs for run in runs]
+    optimum = None if None in optima else float(np.mean(optima))
+    greedy = "return" if optimum is None else "regret"
+    panels = [("steps", "return while learning", lambda run: run.train.T)]
+    for column, x in enumerate(("steps", "seconds")):
+
+        def points(run: Result, column: int = column) -> Any:
+            returns = run.greedy[:, 2]
+            return run.greedy[:, column], returns if optimum is None else run.row[
+                "optimum"
+            ] - returns
+
+        panels.append((x, f"{greedy} of the greedy policy", points))
+    drawn = {}
+    for x, y, points_of in panels:
+        lines = {pair.agent_name: _aligned(list(map(points_of, runs))) for pair, runs in pairs}
+        if not any(np.isfinite(ys).any() for _, ys in lines.values()):
+            continue
+        figure = new_figure()
+        ax = figure.subplots()
+        for name, (xs, ys) in lines.items():
+            plot.band(ax, xs, ys, name, colours[name])
+        if x == "seconds":
+            ax.set_xscale("log")
+        plot.finish(ax, x, y, optimum if y.startswith("return") or optimum is None else 0.0)
+        drawn[f"The {y} against {x}: mean and 95% band over seeds."] = figure
+    return drawn
+
+
+def _aligned(lines: list[Any]) -> tuple[Array, Array]:
+    """Return the runs' mean positions and their values, as far as all the runs have points."""
+    length = min(len(xs) for xs, _ in lines)
+    xs, ys = (np.array([line[axis][:length] for line in lines]) for axis in (0, 1))
+    return xs.mean(axis=0), ys
+
+
+def sensitivity(pairs: Finished, column: str) -> dict[str, Figure]:
+    """Draw a result against each swept option, with a line for each setting of the others."""
+    sweeps: dict[tuple[str, str], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for pair, runs in pairs:
+        samples = np.array([run.row[column] for run in runs], float)
+        for option, value in pair.swept.items():
+            others = ", ".join(f"{k}={v}" for k, v in pair.swept.items() if k != option)
+            sweeps[pair.entry, option][others or pair.entry].append((value, samples))
+    label = "final return" if column == "mean_return" else column.replace("_", " ")
+    drawn = {}
+    for (entry, option), lines in sweeps.items():
+        figure = new_figure()
+        ax = figure.subplots()
+        for number, (name, line) in enumerate(lines.items()):
+            numeric = all(type(value) in (int, float) for value, _ in line)
+            line = sorted(line, key=lambda point: point[0]) if numeric else line
+            xs = [value if numeric else plot.literal(str(value)) for value, _ in line]
+            means = [samples.mean() for _, samples in line]
+            errors = np.nan_to_num([plot.half_width(samples) for _, samples in line])
+            ax.errorbar(
+                xs, means, errors, marker="o", label=plot.literal(name), **plot.style(number)
+            )
+            if numeric and 0 < 30 * min(xs) <= max(xs):
+                ax.set_xscale("log")
+        plot.finish(ax, plot.literal(option), label)
+        drawn[f"The {label} of {entry} against {option}, with 95% intervals."] = figure
+    return drawn

@@ -1,0 +1,89 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+import rlsuite
+from rlsuite.lab.markup import latex, markdown
+
+NAME = '=1+1 <script>document.title="ran"</script> $\\frac_& 100% | 名前'
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    study = {
+        "title": NAME,
+        "seeds": 3,
+        "steps": 5000,
+        "envs": {"../" + NAME: {"id": "rlsuite/Grid-v0", "layout": "russell_norvig"}},
+        "agents": {NAME: {"class": "QLearning", "sweep": {"epsilon": [0.1, 0.9]}}},
+    }
+    rlsuite.benchmark(study, out=folder / "out")
+    assert [path.name for path in folder.iterdir()] == ["out"]
+    return folder / "out"
+
+
+def test_names_stay_text_in_the_page_and_the_spreadsheet(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    assert "<script" not in page
+    assert NAME in html.unescape(page)
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert pd.read_csv(folder / "results.csv").agent[0] == f"'{NAME} (epsilon=0.1)"
+
+
+def test_names_stay_text_in_markdown_and_latex():
+    rows = [["a_b & 5% {\\x}\n#1", "[1 ± 2] | <i>"]]
+    assert markdown(["x", "y"], rows).splitlines()[2] == (
+        r"| a\_b \& 5% {\\x} #1 | \[1 ± 2\] \| \<i\> |"
+    )
+    assert latex(["x", "y"], rows).splitlines()[4] == (
+        r"a\_b \& 5\% \{\textbackslash{}x\} \#1 & "
+        r"{[}1 $\pm$ 2{]} \textbar{} \textless{}i\textgreater{} \\"
+    )
+
+
+def test_every_figure_is_also_a_pdf_and_every_table_markdown_and_latex(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    pdfs = list(folder.glob("figures/*.pdf"))
+    assert len(pdfs) == page.count("data:image/svg") == 6
+    assert all(path.read_bytes().startswith(b"%PDF") for path in pdfs)
+    counts = [len(list(folder.glob(f"tables/*.{suffix}"))) for suffix in ("md", "tex")]
+    assert counts == [page.count("<table>")] * 2
+
+
+def test_the_page_fits_a_phone_and_a_desktop_in_a_real_browser(folder, tmp_path):
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    page = html.escape((folder / "report.html").read_text("utf-8"))
+    frames = "".join(f'<iframe width="{width}" srcdoc="{page}"></iframe>' for width in (360, 1280))
+    (tmp_path / "probe.html").write_text(
+        f"""<meta charset="utf-8">{frames}<script>onload = () => {{
+            document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")]
+                .map(frame => frame.contentDocument).map(page => ({{
+                    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+                    broken: [...page.images].filter(image => !image.naturalWidth).length,
+                    narrowest: Math.min(...[...page.images].map(image => image.width)),
+                }})))
+        }}</script>""",
+        "utf-8",
+    )
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"
+    flags += " --disable-background-networking --disable-component-update"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        browser,
+        *flags.split(),
+        f"--user-data-dir={tmp_path}",
+        (tmp_path / "probe.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
+    measured = json.loads(re.search(r"<body>(\[.*\])", dom).group(1))
+    assert [(m["overflow"], m["broken"], m["narrowest"] >= 300) for m in measured] == [
+        (0, 0, True)
+    ] * 2

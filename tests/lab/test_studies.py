@@ -1,0 +1,303 @@
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import gymnasium as gym
+import pandas as pd
+import pytest
+
+import rlsuite
+from rlsuite.agents import QLearning
+from rlsuite.core.archive import read_archive
+from rlsuite.lab.studies.keys import pair_key
+from rlsuite.lab.studies.pairs import expand
+from rlsuite.lab.studies.runs import Result
+from rlsuite.lab.studies.spec import read_study
+from rlsuite.lab.studies.store import Store
+
+GRID = {"id": "rlsuite/Grid-v0", "layout": "russell_norvig", "max_episode_steps": 50}
+SMALL = {"seeds": 3, "steps": 300, "envs": {"grid": GRID}, "agents": {"QLearning": {}}}
+AGENTS = """
+import os, signal, time
+import gymnasium as gym
+import rlsuite
+
+PAUSE = 0.15
+
+class Walker(rlsuite.Agent):
+    def act(self, observation):
+        return int(self.rng.integers(4))
+
+class Slow(Walker):
+    def begin(self):
+        if self.num_timesteps == 0:
+            time.sleep(PAUSE)
+
+class Faulty(Walker):
+    def begin(self):
+        print("noise on standard output")
+        if self.seed == 1:
+            raise RuntimeError("no luck")
+        if self.seed == 2:
+            time.sleep(600)
+        if self.seed == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+class Bonus(gym.RewardWrapper):
+    def reward(self, reward):
+        return reward + 1
+"""
+STUDY = """
+seeds = 24
+steps = 200
+evaluation_episodes = 3
+[envs.own]
+id = "rlsuite/Grid-v0"
+layout = "map.txt"
+max_episode_steps = 30
+[agents.slow]
+class = "mine.py:Slow"
+[agents.QLearning]
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, text in {"mine.py": AGENTS, "study.toml": STUDY, "map.txt": "S..\n.#G\n"}.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The results.csv of STUDY, run in one go."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    for name, text in {"mine.py": AGENTS, "study.toml": STUDY, "map.txt": "S..\n.#G\n"}.items():
+        (folder / name).write_text(text)
+    rlsuite.benchmark(folder / "study.toml", out=folder, jobs=1)
+    return (folder / "results.csv").read_text()
+
+
+def stored(folder):
+    with contextlib.suppress(sqlite3.Error):
+        with contextlib.closing(
+            sqlite3.connect(f"file:{folder}/runs.sqlite?mode=ro", uri=True)
+        ) as db:
+            return db.execute("SELECT count(*) FROM runs").fetchone()[0]
+    return 0
+
+
+def bench(folder, *options, **popen):
+    command = [sys.executable, "-m", "rlsuite", "bench", "study.toml", *options]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, **popen)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_row_is_what_training_by_hand_gives_for_any_number_of_jobs():
+    one, two = (rlsuite.benchmark(SMALL, jobs=jobs).drop(columns="seconds") for jobs in (1, 2))
+    assert one.equals(two)
+    agent = QLearning(gym.make(**GRID), seed=2).learn(300)
+    score, row = rlsuite.evaluate(agent), one.iloc[2]
+    assert [row.mean_return, row.optimum, row.regret] == [score.mean, score.optimum, score.regret]
+    assert row.cumulative_regret == pytest.approx((score.optimum - agent.history.returns).sum())
+
+
+def test_scores_run_from_the_better_baseline_to_the_optimum():
+    # On the cliff, standing still costs 100 and random play far more.
+    cliff = GRID | {"layout": "cliff", "max_episode_steps": 100}
+    agents = {"ValueIteration": {}, "RandomAgent": {}}
+    runs = rlsuite.benchmark(SMALL | {"seeds": 1, "envs": {"cliff": cliff}, "agents": agents})
+    assert runs.score.tolist() == pytest.approx([1, (runs.mean_return[1] + 100) / (-13 + 100)])
+
+
+def test_sweeps_skipped_pairs_timed_budgets_and_envs_without_a_reference():
+    study = SMALL | {
+        "evaluations": 2,
+        "envs": {"grid": GRID, "pole": {"id": "CartPole-v1", "budget": {"seconds": 0.05}}},
+        "agents": {"QLearning": {"sweep": {"epsilon": [0.1, 0.5]}}, "RandomAgent": {}},
+    }
+    results = rlsuite.benchmark(study, full=True, jobs=1)
+    assert results.skipped.agent.tolist() == ["QLearning (epsilon=0.1)", "QLearning (epsilon=0.5)"]
+    assert "countable observations" in results.skipped.reason[0]
+    pole = results.runs[results.runs.env == "pole"]
+    assert pole[["optimum", "score"]].isna().all(axis=None)
+    assert (pole.mean_return > 10).all()
+    assert (pole.seconds >= 0.05).all()
+    assert results.summary.envs.tolist() == [1, 1, 1]
+    assert set(results.curves[results.curves.env == "grid"].steps) == {150, 300}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sedes": 3}, "Did you mean 'seeds'"),
+        ({"steps": None}, "needs a budget"),
+        ({"seeds": 10**9}, "seeds must be a whole number from 1 to 10,000,000"),
+        (
+            {"agents": {"q": {"class": "QLearning", "gama": 1}}},
+            r"\[agents.q\].*Did you mean 'gamma'",
+        ),
+        ({"agents": {"QLearning": {"gamma": 2}, "Sarsa": {}}}, r"\[agents.QLearning\]: gamma must"),
+        ({"agents": {"QLearning": {"envs": ["gird"]}}}, "Did you mean 'grid'"),
+        ({"agents": {"mine": {"class": "gone.py:MyQ"}}}, "no file"),
+        ({"envs": {"grid": {"layout": "cliff"}}}, r"\[envs.grid\] needs an id"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(change, message):
+    with pytest.raises(ValueError, match=message):
+        rlsuite.benchmark(SMALL | change)
+
+
+def test_a_key_changes_with_exactly_what_a_pair_depends_on(folder):
+    wrapped = '[envs.bonus]\nid = "FrozenLake-v1"\nwrappers = ["mine.py:Bonus"]\n'
+    (folder / "study.toml").write_text(STUDY + wrapped)
+
+    def keys():
+        return {
+            (p.env_name, p.entry): pair_key(p) for p in expand(*read_study(folder / "study.toml"))
+        }
+
+    def changed_by(file, old, new):
+        before, text = keys(), (folder / file).read_text()
+        assert old in text
+        (folder / file).write_text(text.replace(old, new))
+        return {"/".join(pair) for pair, key in keys().items() if key != before[pair]}
+
+    slow = {"own/slow", "bonus/slow"}
+    assert changed_by("study.toml", "seeds = 24", "seeds = 99\ntime_limit = 5") == set()
+    assert changed_by("mine.py", "no luck", "bad luck") == set()
+    assert changed_by("mine.py", "PAUSE = 0.15", "# Shorter.\nPAUSE = 0.1") == slow
+    assert changed_by("mine.py", "integers(4)", "integers(3)") == slow
+    assert changed_by("mine.py", "reward + 1", "reward + 2") == {"bonus/slow", "bonus/QLearning"}
+    assert changed_by("map.txt", "#", ".") == {"own/slow", "own/QLearning"}
+    assert len(changed_by("study.toml", "steps = 200", "steps = 201")) == 4
+    (folder / "helper.py").write_text("LIMIT = 1")
+    assert changed_by("mine.py", "time.sleep(PAUSE)", "import helper") == slow
+    assert changed_by("helper.py", "1", "2") == slow
+
+
+def test_more_seeds_and_agents_run_only_what_is_new(tmp_path):
+    first = rlsuite.benchmark(SMALL, out=tmp_path)
+    more = SMALL | {"seeds": 4, "agents": {"renamed": {"class": "QLearning"}, "RandomAgent": {}}}
+    second = rlsuite.benchmark(more, out=tmp_path)
+    assert second.seconds[:3].equals(first.seconds)  # A repeated run would take another time.
+    assert stored(tmp_path) == 8 + 1  # The last is the env's baselines.
+
+
+def test_runs_that_raise_hang_or_die_are_recorded_and_the_others_go_on(folder, command):
+    study = STUDY.replace("Slow", "Faulty").replace("seeds = 24", "seeds = 5\ntime_limit = 15")
+    (folder / "study.toml").write_text(study)
+    assert "3 of 10 runs failed" in command("bench", "study.toml", fails=True)
+    runs = pd.read_csv(folder / "results" / "results.csv")
+    assert runs.mean_return.isna().tolist() == [False, True, True, True] + [False] * 6
+    page = (folder / "results" / "report.html").read_text("utf-8")
+    for seed, cause in enumerate(
+        ["RuntimeError: no luck (mine.py", "time limit of 15 s", "SIGKILL"], 1
+    ):
+        assert cause in runs.error[seed]
+        assert cause in page
+
+
+def test_a_killed_study_resumes_even_from_two_commands_at_once(folder, unbroken):
+    with bench(folder, "--jobs", "1") as process:
+        wait_for(lambda: stored(folder / "results") >= 3)
+        process.kill()
+    assert stored(folder / "results") < 48
+    both = [bench(folder, "--jobs", "1") for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    assert (folder / "results" / "results.csv").read_text() == unbroken
+
+
+def test_a_full_disk_loses_no_stored_run(tmp_path):
+    def run(seed, size):
+        return [("key", Result(seed, {"mean_return": 1.0}, animation=os.urandom(size)))]
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Store(tmp_path) as store:
+        store.add(run(0, 10))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
+        try:
+            with pytest.raises(OSError, match="same command"):
+                store.add(run(1, 10) + run(2, 2 * 10**6))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with Store(tmp_path) as store:
+        assert list(store.read("key")) == [0]
+        store.add(run(1, 10))
+        assert list(store.read("key")) == [0, 1]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(folder, unbroken, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("cluster")
+
+    def dask(*args):
+        command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+        return subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0")]
+    try:
+        wait_for(lambda: "}" in "".join(p.read_text() for p in elsewhere.glob("scheduler.json")))
+        address = pd.read_json(elsewhere / "scheduler.json", typ="series").address
+        processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        processes.append(caller := bench(folder, "--scheduler", address))
+        wait_for(lambda: stored(folder / "results") >= 1)
+        (folder / "mine.py").unlink()  # The workers have copies of their own.
+        processes[1].send_signal(signal.SIGKILL)
+        assert stored(folder / "results") < 48
+        assert caller.wait(300) == 0
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert (folder / "results" / "results.csv").read_text() == unbroken
+
+
+def test_tuning_finds_the_setting_that_learns_and_writes_a_study(tmp_path):
+    tunable = {
+        "step_size": 0.0,
+        "tune": {"step_size": [0.0, 0.2], "epsilon": {"low": 0.2, "high": 0.5}},
+    }
+    study = SMALL | {"steps": 2000, "agents": {"QLearning": tunable}}
+    runs = rlsuite.tune(study, out=tmp_path, trials=6, tuning_seeds=2)
+    means = runs.groupby("agent").score.mean()
+    assert means["QLearning (tuned)"] > max(0.5, means["QLearning"])
+    assert set(runs.seed) == {0, 1, 2}
+    options = tomllib.loads((tmp_path / "tuned.toml").read_text())["agents"]["QLearning"]
+    assert options["step_size"] == 0.2
+    again = rlsuite.benchmark(tmp_path / "tuned.toml")
+    assert again.mean_return.tolist() == runs.mean_return[3:].tolist()
+
+
+def test_a_killed_training_resumes_from_its_checkpoint(tmp_path, command):
+    shutil.copy(Path(__file__).parent.parent / "own_agent.py", tmp_path)
+    train = [
+        "train",
+        "own_agent.py:MyQ",
+        GRID["id"],
+        "--steps",
+        "150000",
+        "--checkpoint-every",
+        "0.02",
+    ]
+    with subprocess.Popen([sys.executable, "-m", "rlsuite", *train], cwd=tmp_path) as process:
+        wait_for(lambda: list(tmp_path.glob("MyQ.*.checkpoint.zip")))
+        process.kill()
+    assert "Resuming from step" in command(*train[:-2], "--out", "resumed.zip")
+    assert "Resuming" not in command(*train[:-2], "--out", "whole.zip")
+    resumed, whole = (read_archive(tmp_path / name) for name in ("resumed.zip", "whole.zip"))
+    assert (resumed["history"]["log"] == whole["history"]["log"]).all()
