@@ -13,6 +13,7 @@ from rlsuite.core.agent import Agent
 from rlsuite.core.archive import read_archive
 from rlsuite.core.files import StrPath
 from rlsuite.core.saving import load_agent
+from rlsuite.core.wrappers import discrete_actions
 from rlsuite.families import AGENTS, resolve
 
 
@@ -67,8 +68,12 @@ def user_object(name: str, folder: Path = Path()) -> Any:
 def make_env(name: str, options: dict[str, Any], folder: Path = Path()) -> gym.Env[Any, Any]:
     """Make the env that a user names: a Gymnasium id, or "my_env.py:MyEnv".
 
-    An option that names a file in `folder` is given as that file's path.
+    An option that names a file in `folder` is given as that file's path. The option
+    `discrete_actions` goes to the function of that name.
     """
+    if "discrete_actions" in options:
+        rest = {key: value for key, value in options.items() if key != "discrete_actions"}
+        return discrete_actions(make_env(name, rest, folder), options["discrete_actions"])
     options = {key: _located(value, folder) for key, value in options.items()}
     if ".py:" in name:
         name_in_file = name.rpartition(":")[2]

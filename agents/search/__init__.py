@@ -1,0 +1,1 @@
+"""Policy search: optimisers that need only the returns of whole episodes."""

@@ -1,0 +1,266 @@
+"""The ways to play many genomes: compiled on all cores, in a vector env, or one after another.
+
+All give the same rows for the same genomes and seeds.
+"""
+
+import copy
+import functools
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorEnv
+from gymnasium.vector.utils import iterate
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from rlsuite.agents.search.policies import Policy, Shape
+from rlsuite.core.arrays import Array, copy_into, padded
+from rlsuite.core.codecs import Codec, full_mask, mask_size, mask_writer
+from rlsuite.core.contracts import Dynamics
+from rlsuite.core.fusion import alteration, layers, mask_source
+from rlsuite.core.history import LENGTH, RETURN
+from rlsuite.core.jit import bind, compiled, kernel
+from rlsuite.core.loops import episode_kernel, new_run
+from rlsuite.core.pacing import Pacer
+from rlsuite.core.rng import stream
+from rlsuite.core.wrappers import OfferMasks
+
+#: Work shorter than this is not worth starting a thread for.
+_THREAD_SECONDS = 5e-4
+
+
+class Jobs(NamedTuple):
+    """Episodes to play, and their results."""
+
+    genomes: Array
+    #: For each episode, the row of `genomes` that plays it, and its seed.
+    owners: Array
+    seeds: Array
+    #: A row for each episode, laid out like a history's.
+    rows: Array
+    #: For each of the first few episodes, a `Policy.moments`.
+    moments: Array
+
+
+class Player(Protocol):
+    """Plays jobs."""
+
+    def play(self, jobs: Jobs, first: int) -> int:
+        """Play a short while's episodes from `first` on, and return where the next call starts."""
+
+
+def free_cores() -> int:
+    """Return the cores to use. A worker of a study has one: the others run beside it."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or multiprocessing.parent_process() is not None:
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _population_loop(play: Any) -> Callable[..., None]:
+    def score(setting: Any, jobs: Jobs, limit: int, first: int, stop: int, stride: int) -> None:
+        params, state, layout, run, rng, moments, row = setting
+        for job in range(first, stop, stride):
+            sums = moments[: moments.size * (job < len(jobs.moments))]
+            for i in range(sums.size):
+                sums[i] = 0.0
+            policy = Policy(jobs.genomes[jobs.owners[job]], sums, layout)
+            play(params, state, policy, run, rng, jobs.seeds[job], limit, True, row)
+            # Results gather apart from other threads', or their cache lines would be fought over.
+            copy_into(jobs.rows[job], row)
+            if sums.size:
+                copy_into(jobs.moments[job], sums)
+
+    return score
+
+
+class FusedPlayer:
+    """Plays with the policy and the env's kernels in one compiled loop, on several threads."""
+
+    def __init__(
+        self, env: gym.Env[Any, Any], rules: Dynamics, shape: Shape, limit: int, threads: int | None
+    ) -> None:
+        self._env, self._rules, self._shape, self._limit = env, rules, shape, limit
+        self._threads, self._pacer, self._job_seconds = threads, Pacer(8), 0.0
+        self._settings = [self._setting()]
+        self._loop = _population_loop(episode_kernel(rules.reset, rules.step, shape.kernel))
+
+    def _setting(self) -> tuple[Any, ...]:
+        rules, shape = self._rules, self._shape
+        buffers = padded(2 * shape.normalised), padded(RETURN + 1 + len(rules.info_keys))
+        layout, run = shape.policy().scratch, new_run(self._env, rules)
+        return rules.private_params(), rules.state, layout, run, stream(0), *buffers
+
+    def play(self, jobs: Jobs, first: int) -> int:
+        """Play about 30 ms of episodes, dealt out to the threads in turn."""
+        cores = self._threads or free_cores()
+        stop = min(len(jobs.seeds), first + max(self._pacer.size, cores))
+        worthwhile = int((stop - first) * self._job_seconds / _THREAD_SECONDS)
+        threads = max(1, min(cores, stop - first, self._threads or worthwhile))
+        self._settings += [self._setting() for _ in range(len(self._settings), threads)]
+        score = compiled(self._loop, (self._settings[0], jobs, 0, 0, 0, 0))
+        shares = [
+            (self._settings[i], jobs, self._limit, first + i, stop, threads) for i in range(threads)
+        ]
+        began = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            others = [pool.submit(score, *share) for share in shares[1:]]
+            score(*shares[0])
+        for other in others:
+            other.result()
+        seconds = time.perf_counter() - began
+        self._job_seconds = seconds * threads / (stop - first)
+        self._pacer.adjust(stop - first, seconds)
+        return stop
+
+
+class SinglePlayer:
+    """Plays on the env itself, so that its wrappers see every step."""
+
+    def __init__(
+        self, env: gym.Env[Any, Any], shape: Shape, limit: int, info_keys: tuple[str, ...]
+    ) -> None:
+        self._env, self._limit, self._keys = env, limit, info_keys
+        seen, done = Codec(env.observation_space, "observation"), Codec(env.action_space, "action")
+        obs, mask, action = seen.buffer(), full_mask(env.action_space), done.buffer()
+        self._policy = shape.policy()._replace(moments=padded(2 * shape.normalised))
+        decide = bind(shape.kernel, self._policy, obs, mask, stream(0), action, True)
+        self._calls = seen.writer(obs), mask_writer(mask), decide, done.reader(action)
+
+    def play(self, jobs: Jobs, first: int) -> int:
+        """Play one episode."""
+        write_obs, write_mask, decide, read_action = self._calls
+        self._policy.genome[:], self._policy.moments[:] = jobs.genomes[jobs.owners[first]], 0.0
+        obs, info = self._env.reset(seed=int(jobs.seeds[first]))
+        step, mask_of, keys = self._env.step, mask_source(self._env, info), self._keys
+        length, total, sums, ended = 0, 0.0, np.zeros(len(keys)), False
+        while length < self._limit and not ended:
+            write_obs(obs)
+            if mask_of:
+                write_mask(mask_of(info), False)
+            decide()
+            obs, reward, terminated, truncated, info = step(read_action())
+            length, total, ended = length + 1, total + float(reward), terminated or truncated
+            if keys:
+                sums += [info.get(key, 0.0) for key in keys]
+        jobs.rows[first, LENGTH:] = length, total, *sums
+        jobs.moments[first : first + 1] = self._policy.moments
+        return first + 1
+
+
+@functools.cache
+def _wave_kernel(policy: Any) -> Callable[..., None]:
+    @kernel
+    def decide(layout: Any, wave: Jobs, playing: Array, buffers: Any, rng: Array) -> None:
+        obs, masks, actions = buffers
+        for i in range(playing.size):
+            if playing[i] or masks.size:  # A finished slot plays on, and must play legally.
+                watched = playing[i] and i < len(wave.moments)
+                moments = wave.moments[i] if watched else wave.rows[i, :0]
+                memory = Policy(wave.genomes[wave.owners[i]], moments, layout)
+                policy(memory, obs[i], masks[i], rng, actions[i], True)
+
+    return decide
+
+
+class VectorPlayer:
+    """Plays a wave of episodes side by side, one in each of a vector env's slots."""
+
+    def __init__(
+        self, envs: Any, shape: Shape, limit: int, info_keys: tuple[str, ...], masked: bool
+    ) -> None:
+        self._envs, self._shape, self._limit, self._keys = envs, shape, limit, info_keys
+        self._seen = Codec(envs.single_observation_space, "observation")
+        self._done, self._masked = Codec(envs.single_action_space, "action"), masked
+
+    def start(self, seeds: list[int]) -> tuple[Any, dict[str, Any]]:
+        """Reset each slot from its own seed."""
+        started: tuple[Any, dict[str, Any]] = self._envs.reset(seed=seeds)
+        return started
+
+    def play(self, jobs: Jobs, first: int) -> int:
+        """Play as many episodes as there are slots, until the last has ended."""
+        envs, seen, done, width = self._envs, self._seen, self._done, self._envs.num_envs
+        stop = min(len(jobs.seeds), first + width)
+        slots = np.minimum(np.arange(first, first + width), stop - 1)
+        rows, moments = np.zeros((width, jobs.rows.shape[1])), jobs.moments[first:stop]
+        wave = Jobs(jobs.genomes, jobs.owners[slots], jobs.seeds[slots], rows, moments)
+        moments[:], playing = 0.0, np.ones(width, bool)
+        obs, actions = (np.zeros((width, codec.size), codec.dtype) for codec in (seen, done))
+        masks = np.ones((width, mask_size(done.space)), np.int8)
+        layout, buffers = self._shape.policy().scratch, (obs, masks, actions)
+        decide = bind(_wave_kernel(self._shape.kernel), layout, wave, playing, buffers, stream(0))
+        lengths, returns, nested = rows[:, LENGTH], rows[:, RETURN], seen.space.shape is None
+        batch, info = self.start(wave.seeds.tolist())
+        for _ in range(self._limit):
+            listed = list(iterate(envs.observation_space, batch)) if nested else batch
+            obs[:] = seen.encode(listed)[0]
+            if self._masked:
+                masks[:] = info["action_mask"]
+            decide()
+            batch, rewards, terminated, truncated, info = envs.step(done.decode(actions))
+            lengths += playing
+            np.add(returns, rewards, out=returns, where=playing)
+            for column, key in enumerate(self._keys, RETURN + 1):
+                rows[:, column] += playing * info.get(key, 0.0)
+            playing &= ~(terminated | truncated)
+            if not playing.any():
+                break
+        jobs.rows[first:stop] = rows[: stop - first]
+        return stop
+
+
+def copies_player(
+    env: gym.Env[Any, Any], mode: str, shape: Shape, limit: int, info_keys: tuple[str, ...]
+) -> VectorPlayer:
+    """Return a player on copies of `env`, in this process ("sync") or one a core ("async")."""
+    if env.action_space.shape is None:
+        raise ValueError(f"vectorization_mode needs actions that are arrays: {env.action_space}.")
+    masked = mask_size(env.action_space) > 0
+    make = functools.partial(copy.deepcopy, OfferMasks(env) if masked else env)
+    if mode == "sync":
+        return VectorPlayer(gym.vector.SyncVectorEnv([make] * 8), shape, limit, info_keys, masked)
+    envs = gym.vector.AsyncVectorEnv([make] * free_cores(), context="spawn")
+    return VectorPlayer(envs, shape, limit, info_keys, masked)
+
+
+class CartPolePlayer(VectorPlayer):
+    """Plays on Gymnasium's native vector CartPole, with the physics of the given env.
+
+    Its slots share one generator, so each takes the start that a single env draws from its seed.
+    """
+
+    _PHYSICS = (
+        "gravity masscart masspole total_mass length polemass_length force_mag tau "
+        "kinematics_integrator theta_threshold_radians x_threshold _sutton_barto_reward"
+    )
+
+    def __init__(self, env: gym.Env[Any, Any], width: int, shape: Shape, limit: int) -> None:
+        super().__init__(CartPoleVectorEnv(width, limit), shape, limit, (), False)
+        self._physics, self._single = env.unwrapped, CartPoleEnv()
+
+    @staticmethod
+    def suits(env: gym.Env[Any, Any]) -> bool:
+        """Return whether `env` is a CartPole that nothing alters or watches."""
+        *wrappers, core = layers(env)
+        usual = all(type(w) in (TimeLimit, OrderEnforcing, PassiveEnvChecker) for w in wrappers)
+        return usual and type(core) is CartPoleEnv and not (alteration(env) or core.render_mode)
+
+    def start(self, seeds: list[int]) -> tuple[Any, dict[str, Any]]:
+        """Put each slot where its seed starts."""
+        for name in self._PHYSICS.split():
+            setattr(self._envs, name, getattr(self._physics, name))
+        self._envs.reset(seed=0)
+        starts = {}
+        for seed in set(seeds):
+            self._single.reset(seed=seed)
+            starts[seed] = self._single.state
+        self._envs.state = np.array([starts[seed] for seed in seeds]).T.copy()
+        return self._envs.state.T.astype(np.float32), {}

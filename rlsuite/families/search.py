@@ -1,0 +1,24 @@
+"""Policy search, and the agents of stable-baselines3."""
+
+from rlsuite.families import Family
+
+FAMILY = Family(
+    rank=4,
+    agents={
+        "GeneticAlgorithm": "rlsuite.agents.search.searchers",
+        "EvolutionStrategy": "rlsuite.agents.search.searchers",
+        "CMAES": "rlsuite.agents.search.searchers",
+        "CrossEntropy": "rlsuite.agents.search.searchers",
+        "GeneticProgramming": "rlsuite.agents.search.programming",
+    },
+    agent_tools={
+        "GeneticOptimizer": "rlsuite.agents.search.optimizers",
+        "ESOptimizer": "rlsuite.agents.search.optimizers",
+        "CMAOptimizer": "rlsuite.agents.search.optimizers",
+        "CrossEntropyOptimizer": "rlsuite.agents.search.optimizers",
+    },
+    exports={"discrete_actions": "rlsuite.core.wrappers"},
+    references={
+        "rlsuite.core.wrappers:DiscreteActionsEnv": "rlsuite.lab.search:continuous_reference"
+    },
+)
