@@ -171,7 +171,7 @@ class GeneticProgramming(PolicySearch):
         """Return the winner as Python statements, with NumPy's `clip`, `argmax` and `tanh`.
 
         They compute `action` from the flat observation `obs`. Under a mask, the agent takes the
-        best of the legal actions. The names are by default the env's `feature_names`, if it has any.
+        best of the legal actions. The names are by default the env's `feature_names`.
         """
         if feature_names is None:
             feature_names = getattr(self.env.unwrapped, "feature_names", None)

@@ -203,12 +203,15 @@ class CompiledVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         """Return a picture or a text for each sub-environment."""
-        batch, frames = self.batch, []
-        for i in range(self.num_envs):
+        return tuple(self.single(i).render() for i in range(self.num_envs))
+
+    def single(self, i: int) -> CompiledEnv:
+        """Return the env that was copied, put where a sub-environment stands once it is reset."""
+        if self._started:
+            batch = self.batch
             self.prototype.resume(batch.state[i], batch.rng[i], batch.obs[i], batch.mask[i])
             self.prototype.last_info[:] = batch.info[i]
-            frames.append(self.prototype.render())
-        return tuple(frames)
+        return self.prototype
 
     def _masks(self, masks: Array, present: Array) -> dict[str, Any]:
         if not self.prototype.dynamics.masked:
