@@ -95,7 +95,9 @@ def as_schedule(name: str, value: Any, low: float = 0.0, high: float = 1.0) -> S
 @kernel
 def rate(schedule: Schedule, steps: float, visits: float) -> float:
     """Return the rate after `steps` earlier steps and `visits` earlier visits."""
-    if schedule.kind <= HARMONIC:  # A constant has start == end.
+    if schedule.kind == CONSTANT:
+        return schedule.start
+    if schedule.kind == HARMONIC:
         left = schedule.scale / (schedule.scale + visits)
     elif schedule.kind == POLYNOMIAL:
         left = math.pow(schedule.scale / (schedule.scale + visits), schedule.power)

@@ -2,12 +2,22 @@
 
 from rlsuite.families import Family
 
+_MODULES = {
+    "q_learning": ("QLearning", "DoubleQLearning"),
+    "sarsa": ("Sarsa", "ExpectedSarsa"),
+    "multistep": ("NStepSarsa", "MonteCarloControl"),
+    "lambdas": ("SarsaLambda", "QLambda"),
+    "actor_critic": ("ActorCritic",),
+    "delayed_q": ("DelayedQLearning",),
+    "dyna": ("DynaQ", "DynaQPlus"),
+    "sweeping": ("PrioritizedSweeping",),
+    "rmax": ("RMax",),
+    "prediction": ("TD", "NStepTD", "MonteCarloPrediction"),
+}
+
 FAMILY = Family(
-    rank=0,
-    agents={
-        "RandomAgent": "rlsuite.agents.random_agent",
-        "QLearning": "rlsuite.agents.tabular.q_learning",
-        "Sarsa": "rlsuite.agents.tabular.sarsa",
-        "DynaQ": "rlsuite.agents.tabular.dyna",
-    },
+    rank=1,
+    agents={"RandomAgent": "rlsuite.agents.random_agent"}
+    | {name: f"rlsuite.agents.tabular.{home}" for home in _MODULES for name in _MODULES[home]},
+    agent_tools={"exploration": "rlsuite.agents.tabular"},
 )
