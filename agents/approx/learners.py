@@ -22,6 +22,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rlsuite.agents.approx.estimators import LocallyWeighted
+from rlsuite.agents.approx.forests import is_forest
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
 
@@ -143,6 +144,12 @@ def final_step(estimator: Any) -> Any:
     return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
 
 
+def splits_on_values(estimator: Any) -> bool:
+    """Return whether an estimator is made of trees, which need no one-hot columns."""
+    boosted = type(estimator).__name__.startswith(("GradientBoosting", "HistGradientBoosting"))
+    return boosted or is_forest(estimator) or is_forest(getattr(estimator, "estimator", None))
+
+
 def fitted(estimator: Any, inputs: Array, targets: Array) -> Any:
     """Return a fitted copy of a regressor or classifier, whatever the examples.
 
@@ -151,9 +158,9 @@ def fitted(estimator: Any, inputs: Array, targets: Array) -> Any:
     """
     classifying = is_classifier(estimator)
     wanted = [v for k, v in estimator.get_params().items() if k.endswith("n_neighbors")]
-    too_few = len(inputs) < 2 * max([1, *(n for n in wanted if isinstance(n, int))])
+    too_few = len(inputs) < 2 * max([3, *(n for n in wanted if isinstance(n, int))])
     model = clone(estimator)
-    if too_few or (classifying and (targets == targets[0]).all()):
+    if not is_forest(model) and (too_few or (classifying and (targets == targets[0]).all())):
         model = DummyClassifier() if classifying else DummyRegressor()
     elif targets.ndim == 2 and not final_step(model).__sklearn_tags__().target_tags.multi_output:
         model = MultiOutputRegressor(model)

@@ -1,0 +1,25 @@
+"""Shows a tree policy as rules, beside the return that it gives up."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from rlsuite.lab.evaluation import evaluate
+
+
+def explain(
+    agent: Any, env: gym.Env[Any, Any] | None = None, *, episodes: int = 100, seed: int = 0
+) -> str:
+    """Return an `Imitation` tree's rules, with its score and its teacher's on the same episodes."""
+    if not hasattr(agent, "rules"):
+        raise TypeError(
+            f"A {type(agent).__name__} has no rules. Imitate it with a tree, and explain that: "
+            'Imitation(env, teacher=agent, learner={"name": "tree", "max_depth": 3}).learn(10_000).'
+        )
+    lines = [agent.rules(), ""]
+    own = evaluate(agent, env, episodes=episodes, seed=seed)
+    lines.append(f"The rules:   {own}")
+    if (teacher := agent.teacher) is not None:
+        taught = evaluate(teacher, env or agent.env, episodes=episodes, seed=seed)
+        lines += [f"The teacher: {taught}", f"Given up:    {taught.mean - own.mean:.3g}"]
+    return "\n".join(lines)
