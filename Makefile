@@ -22,6 +22,7 @@ peers:
 		venv=.peers/$$(basename $$file .txt); \
 		$(PYTHON) -m venv $$venv && $$venv/bin/pip install -q -r $$file || exit 1; \
 	done
+	npm install --prefix .peers/rapid rapid-draughts@1.0.6
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

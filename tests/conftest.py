@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("RLSUITE_CACHE", str(Path(__file__).parent.parent / "build" / "cache"))
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests already run side by side.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

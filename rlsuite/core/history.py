@@ -58,3 +58,25 @@ class History:
 
     def __repr__(self) -> str:
         return f"History({len(self):,} episodes)"
+
+
+def span_edges(last: int, points: int) -> Array:
+    """Return the whole-number ends of up to `points` even spans that cover 1 to `last`."""
+    points = min(points, last)
+    return -(-last * np.arange(1, points + 1) // max(points, 1))
+
+
+def span_means(ends: Array, measured: Array, edges: Array) -> Array:
+    """Return the mean of the episodes that end in each span, or else of the one under way.
+
+    `measured` has an entry for each episode along its last axis.
+    """
+    if not len(ends):
+        return np.full((*measured.shape[:-1], len(edges)), np.nan)
+    stops = np.searchsorted(ends, edges, "right")
+    firsts = np.minimum(np.concatenate([[0], stops[:-1]]), len(ends) - 1)
+    stops = np.maximum(stops, firsts + 1)
+    sums = np.cumsum(measured, axis=-1)
+    return np.asarray(
+        (sums[..., stops - 1] - sums[..., firsts] + measured[..., firsts]) / (stops - firsts)
+    )

@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 from rlsuite.core import checks, drawing
 from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
-from rlsuite.core.history import History
+from rlsuite.core.history import History, span_edges, span_means
 from rlsuite.envs.finite.env import FiniteMDPEnv
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#707886")
@@ -95,22 +95,10 @@ def learning_curves(
     return ax
 
 
-def span_edges(last: int, points: int) -> Array:
-    """Return the whole-number ends of up to `points` even spans that cover 1 to `last`."""
-    return np.unique(np.ceil(np.linspace(0, last, points + 1)[1:]).astype(np.int64))
-
-
 def binned(history: History, edges: Array, x: str = "steps", y: str = "return") -> Array:
-    """Return the mean of the episodes that end in each span, or else of the one under way."""
+    """Return a history's returns or lengths, averaged over spans of steps or episodes."""
     ends = history.steps if x == "steps" else np.arange(1, len(history) + 1)
-    measured = history.returns if y == "return" else history.lengths
-    if not len(history):
-        return np.full(len(edges), np.nan)
-    stops = np.searchsorted(ends, edges, "right")
-    counts = np.diff(stops, prepend=0)
-    sums = np.diff(np.append(0, np.cumsum(measured))[stops], prepend=0)
-    under_way = measured[np.minimum(stops, len(history) - 1)]
-    return np.where(counts > 0, sums / np.maximum(counts, 1), under_way)
+    return span_means(ends, history.returns if y == "return" else history.lengths, edges)
 
 
 def half_width(samples: Array) -> Array:

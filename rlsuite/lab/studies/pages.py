@@ -137,7 +137,7 @@ def add_envs(report: Report, results: Results) -> None:
     for env_name, pairs in by_env.items():
         rows = results.runs[(results.runs.env == env_name) & results.runs.error.isna()]
         first = pairs[0][1][0].row
-        online = first["ranked_by"] == "cumulative_regret"
+        online = "episode_steps" in first
         budgets = {
             f"{pair.budget.seconds:g} seconds"
             if pair.budget.steps is None

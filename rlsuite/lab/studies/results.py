@@ -52,7 +52,7 @@ class Results:
         """A row for each run."""
         tables = []
         for pair, results in self.by_pair:
-            columns = [*NUMBERS, "reference", "ranked_by", "error"]
+            columns = [*NUMBERS, "reference", "episode_steps", "error"]
             table = pd.DataFrame([result.row for result in results], columns=columns)
             table = table.astype(
                 dict.fromkeys(NUMBERS, float) | {"steps": "Int64", "episodes": "Int64"}
@@ -60,8 +60,9 @@ class Results:
             table.insert(0, "seed", [result.seed for result in results])
             table.insert(0, "agent", pair.agent_name)
             table.insert(0, "env", pair.env_name)
-            online = table.pop("ranked_by") == "cumulative_regret"
-            per_episode = table.cumulative_regret / table.episodes.astype(float)
+            episode_steps = table.pop("episode_steps").astype(float)
+            online = episode_steps.notna()
+            per_episode = table.cumulative_regret * episode_steps / table.steps.astype(float)
             regret = np.where(online, per_episode, table.regret)
             table.insert(9, "score", 1 - regret / self.gap(pair.env_name, online=online.any()))
             tables.append(table)

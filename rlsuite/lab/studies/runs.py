@@ -5,17 +5,20 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlsuite.core.arrays import Array
+from rlsuite.core.history import span_edges, span_means
 from rlsuite.core.jit import work_clock
 from rlsuite.core.pacing import Callback
 from rlsuite.lab.baselines import baselines
 from rlsuite.lab.evaluation import Score, evaluate
-from rlsuite.lab.plot import binned, span_edges
+from rlsuite.lab.playing import step_limit
 from rlsuite.lab.studies.pairs import Pair
+from rlsuite.lab.studies.spec import Budget
 
 CURVE_POINTS = 50
 _EVALUATIONS, _STEPS_PER_EVALUATION, _CHECKPOINT_EPISODES = 20, 2500, 10
@@ -29,7 +32,8 @@ class Result:
     """What a run leaves."""
 
     seed: int
-    #: Its columns of the results. A failed run has only "error".
+    #: Its columns of the results. A failed run has only "error". One that is ranked by its play
+    #: while learning has "episode_steps", to put that regret on the scale of an episode.
     row: dict[str, Any]
     #: Rows of steps and the mean return of the episodes played there while learning.
     train: Array = field(default_factory=lambda: np.zeros((0, 2)))
@@ -48,18 +52,69 @@ class Runner:
 
     def runs(self, seeds: Sequence[int], filmed: int | None) -> Iterator[Result]:
         """Yield a result for each seed in turn. The run of the seed `filmed` is animated."""
-        for seed in seeds:
-            try:
-                result = self._run(seed, seed == filmed) if self._pair.agent else self._baselines()
-            except (Exception, SystemExit) as error:
-                self._envs = None
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                file = place.filename.replace("\\", "/").rpartition("/")[2]
-                cause = f"{type(error).__name__}: {error} ({file}, line {place.lineno})"
-                result = Result(seed, {"error": cause})
+        try:
+            together = self._bandit_runs(seeds, filmed)
+        except Exception:  # Run one by one, each failure is recorded with its cause.
+            together = None
+        for result in together or (self._guarded(seed, seed == filmed) for seed in seeds):
             if self._stop is not None and self._stop.is_set():
                 return
             yield result
+
+    def _guarded(self, seed: int, film: bool) -> Result:
+        try:
+            return self._run(seed, film) if self._pair.agent else self._baselines()
+        except (Exception, SystemExit) as error:
+            self._envs = None
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            return Result(seed, {"error": f"{type(error).__name__}: {error} ({where})"})
+
+    def _bandit_runs(self, seeds: Sequence[int], filmed: int | None) -> list[Result] | None:
+        """Play all the seeds in one compiled call, if the pair is a bandit that allows it."""
+        pair, setting, steps = self._pair, self._pair.env, self._pair.budget.steps
+        if not (pair.agent and pair.cls.__module__.startswith("rlsuite.agents.bandit.")):
+            return None
+        if not steps or pair.budget.seconds or setting.test or setting.optimum is not None:
+            return None
+        from rlsuite.lab.bandit_runs import study_block
+
+        began, every = work_clock(), _evaluation_interval(pair.budget)
+        marks = list(range(every, steps + 1, every)) if every else []
+        agent = pair.build(setting.make(seeds[0]), seeds[0])
+        runs = study_block(
+            agent, seeds, steps, fresh_problems=setting.fresh_problems, checkpoints=marks
+        )
+        if runs is None:
+            return None
+        seconds, episodes = (work_clock() - began) / len(seeds), len(runs.episode_ends)
+        edges = span_edges(steps, CURVE_POINTS)
+        train = np.empty((len(seeds), len(edges), 2))
+        train[..., 0], train[..., 1] = (
+            edges,
+            span_means(runs.episode_ends, runs.episode_returns, edges),
+        )
+        greedy = np.empty((len(seeds), len(marks), 3))
+        greedy[..., 0], greedy[..., 1] = marks, np.multiply(marks, seconds / steps)
+        greedy[..., 2] = runs.greedy_returns[:, : len(marks)]
+        final = runs.greedy_returns[:, -1]
+        columns = {
+            "mean_return": final,
+            "optimum": runs.optimum,
+            "regret": runs.optimum - final,
+            "train_return": runs.episode_returns.sum(axis=1) / (episodes or np.nan),
+            "cumulative_regret": runs.regrets[:, -1],
+        }
+        shared = {"standard_error": 0.0, "steps": steps, "episodes": episodes, "seconds": seconds}
+        shared |= {"reference": runs.reference, "episode_steps": step_limit(agent.env, None)}
+        rows = (
+            dict(zip(columns, row, strict=True), **shared)
+            for row in np.transpose([*columns.values()]).tolist()
+        )
+        results = list(map(Result, seeds, rows, train, greedy))
+        if filmed is not None and filmed in seeds:
+            results[seeds.index(filmed)].animation = self._run(filmed, True).animation
+        return results
 
     def _episodes(self, env: Any) -> int:
         default = getattr(env.unwrapped, "evaluation_episodes", 100)
@@ -118,14 +173,15 @@ class Runner:
             "episodes": returns.size,
             "seconds": seconds,
             "reference": score.reference,
-            "ranked_by": "regret" if regrets is None else "cumulative_regret",
         }
-        if returns.size and regrets is not None:
-            row["cumulative_regret"] = float(regrets.sum())
+        if regrets is not None:
+            under_way = agent._tally.sums[1 + history.info_keys.index("regret")]
+            row["cumulative_regret"] = float(regrets.sum() + under_way)
+            row["episode_steps"] = float(score.lengths.mean())
         elif returns.size and score.optimum is not None and setting.test is None:
             row["cumulative_regret"] = float((score.optimum - returns).sum())
         edges = span_edges(agent.num_timesteps, CURVE_POINTS)
-        train = np.column_stack([edges, binned(history, edges)])
+        train = np.column_stack([edges, span_means(history.steps, returns, edges)])
         greedy = np.array(checkpoints.rows).reshape(-1, 3)
         return Result(seed, row, train, greedy, _animation(agent, test_env) if film else None)
 
@@ -140,21 +196,24 @@ class Runner:
         return Result(0, dict(zip(found[0]._fields, means, strict=True)))
 
 
+def _evaluation_interval(budget: Budget) -> int:
+    """Return the steps between evaluations on the way, or 0 for none."""
+    if budget.steps is None:
+        return int(budget.evaluations != 0)
+    fitting = min(_EVALUATIONS, budget.steps // _STEPS_PER_EVALUATION)
+    count = fitting if budget.evaluations is None else budget.evaluations
+    return count and max(1, budget.steps // count)
+
+
 class _Checkpoints:
     """Scores the greedy policy at even shares of the budget, off the run's clock."""
 
     def __init__(self, pair: Pair, score: Any) -> None:
         self._budget, self._score = pair.budget, score
-        steps, count = pair.budget.steps, pair.budget.evaluations
-        if count is None:
-            count = (
-                _EVALUATIONS if steps is None else min(_EVALUATIONS, steps // _STEPS_PER_EVALUATION)
-            )
-        self._count, self.rows = count, list[tuple[int, float, float]]()
-        self.callbacks = []
-        if count:
-            every = 1 if steps is None else max(1, steps // count)
-            self.callbacks.append(Callback(self._by_time if steps is None else self._take, every))
+        self.rows: list[tuple[int, float, float]] = []
+        take = self._by_time if pair.budget.steps is None else self._take
+        every = _evaluation_interval(pair.budget)
+        self.callbacks = [Callback(take, every)] if every else []
         self._began = work_clock()
 
     def seconds(self) -> float:
@@ -167,7 +226,7 @@ class _Checkpoints:
         self._began = work_clock() - seconds
 
     def _by_time(self, agent: Any) -> None:
-        interval = (self._budget.seconds or math.inf) / self._count
+        interval = (self._budget.seconds or math.inf) / (self._budget.evaluations or _EVALUATIONS)
         steps_in_interval = agent.num_timesteps * interval / max(self.seconds(), 1e-9)
         self.callbacks[0].every = max(1, int(steps_in_interval / 10))
         if self.seconds() >= (len(self.rows) + 0.9) * interval:
