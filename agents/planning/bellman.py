@@ -1,12 +1,15 @@
 """Bellman backups, and the sparse matrices of a policy."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlsuite.core.arrays import Array
-from rlsuite.core.jit import jit, kernel
+from rlsuite.core.jit import jit, kernel, select
 from rlsuite.core.mdp import FiniteMDP
+
+EPSILON = float(np.finfo(float).eps)
 
 
 class Tables(NamedTuple):
@@ -30,27 +33,38 @@ def action_value(tables: Tables, values: Array, gamma: float, state: int, action
     """Return the expected reward plus the discounted value of what follows; -inf if illegal."""
     pair = np.uint64(state * tables.expected_rewards.shape[1] + action)
     first, stop = tables.offsets[pair], tables.offsets[pair + np.uint64(1)]
-    ahead = 0.0
-    for outcome in range(first, stop):
+    ahead, outcome = 0.0, first
+    while outcome < stop:
         if not tables.terminated[outcome]:
             ahead += tables.probabilities[outcome] * values[tables.next_states[outcome]]
+        outcome += np.uint64(1)
     return (
         float(tables.expected_rewards[state, action]) + gamma * ahead if stop > first else -np.inf
     )
 
 
+@kernel
+def best_action(tables: Tables, values: Array, gamma: float, state: int) -> tuple[float, int]:
+    """Return the greatest `action_value` of a state, and the first action that has it."""
+    best, chosen = -np.inf, 0
+    for action in range(tables.expected_rewards.shape[1]):
+        value = action_value(tables, values, gamma, state, action)
+        best, chosen = max(best, value), select(value > best, action, chosen)
+    return best, chosen
+
+
 @jit
 def sweep(tables: Tables, values: Array, gamma: float, backed_up: Array, policy: Array) -> float:
-    """Write each state's best value and first best action. Return the largest change."""
+    """Write each state's best value and first best action. Return the largest change.
+
+    `backed_up` may be `values` itself.
+    """
     change = 0.0
     for state in range(values.size):
-        best, best_action = -np.inf, 0
-        for action in range(tables.expected_rewards.shape[1]):
-            value = action_value(tables, values, gamma, state, action)
-            if value > best:
-                best, best_action = value, action
-        backed_up[state], policy[state] = 0.0 if best == -np.inf else best, best_action
-        change = max(change, abs(backed_up[state] - values[state]))
+        best, policy[state] = best_action(tables, values, gamma, state)
+        best = 0.0 if best == -np.inf else best
+        change = max(change, abs(best - values[state]))
+        backed_up[state] = best
     return change
 
 
@@ -62,6 +76,64 @@ def action_values(tables: Tables, values: Array, gamma: float) -> Array:
         for action in range(tables.expected_rewards.shape[1]):
             q[state, action] = action_value(tables, values, gamma, state, action)
     return q
+
+
+def greedy(mdp: FiniteMDP, values: Array, gamma: float) -> Array:
+    """Return each state's first best action for these values."""
+    policy = np.zeros(mdp.n_states, np.int64)
+    sweep(tables_of(mdp), values, gamma, np.empty(mdp.n_states), policy)
+    return policy
+
+
+def certify(mdp: FiniteMDP, values: Array, gamma: float) -> tuple[float, float]:
+    """Return the most that a backup changes a value, and a bound on their error with rounding."""
+    residual, summed = _residual(tables_of(mdp), values, gamma)
+    if gamma == 1:
+        return residual, math.inf
+    summed += mdp.largest_reward
+    rounding = EPSILON * ((mdp.widest + 2) * summed + 2 * float(np.abs(values).max()))
+    return residual, (residual + rounding) / (1 - gamma)
+
+
+@jit
+def _residual(tables: Tables, values: Array, gamma: float) -> tuple[float, float]:
+    """Also return the size of the sums: they are of differences, which rounding harms least."""
+    offsets, chances, next_states, terminated, rewards = tables
+    residual, summed, pair = 0.0, 0.0, np.uint64(0)
+    for state in range(values.size):
+        best, own, outcome = -np.inf, values[state], offsets[pair]
+        for action in range(rewards.shape[1]):
+            pair += np.uint64(1)
+            if outcome < offsets[pair]:
+                ahead, size = 0.0, 0.0
+                while outcome < offsets[pair]:
+                    following = 0.0 if terminated[outcome] else values[next_states[outcome]]
+                    term = chances[outcome] * (following - own)
+                    ahead, size, outcome = ahead + term, size + abs(term), outcome + np.uint64(1)
+                best, summed = max(best, rewards[state, action] + gamma * ahead), max(summed, size)
+        if best > -np.inf:
+            residual = max(residual, abs(best - (1 - gamma) * own))
+    return residual, summed
+
+
+def steady_values(mdp: FiniteMDP, gamma: float) -> tuple[Array, Array]:
+    """Return what each state would be worth if all were like it, and its best action then.
+
+    Among live states, the least is a lower bound on all optimal values, and the greatest an upper.
+    """
+    return _steady(mdp.expected_rewards, mdp.endings, mdp.legal, gamma)
+
+
+@jit
+def _steady(rewards: Array, endings: Array, legal: Array, gamma: float) -> tuple[Array, Array]:
+    values, actions = np.full(len(rewards), -np.inf), np.zeros(len(rewards), np.int64)
+    for state in range(len(rewards)):
+        for action in range(rewards.shape[1]):
+            reward = rewards[state, action]
+            value = reward / (1 - gamma + gamma * endings[state, action]) if reward else 0.0
+            if legal[state, action] and value > values[state]:
+                values[state], actions[state] = value, action
+    return values, actions
 
 
 def policy_weights(mdp: FiniteMDP, policy: Any) -> Array:
@@ -85,6 +157,30 @@ def policy_weights(mdp: FiniteMDP, policy: Any) -> Array:
     return np.asarray(weights * mdp.legal / np.where(live, total, 1)[:, None])
 
 
+def _taken(mdp: FiniteMDP, weights: Array) -> tuple[Array, Array, Array]:
+    """Return the outcomes that a policy can meet, with their states and their probabilities."""
+    pairs = np.flatnonzero(weights)
+    counts = mdp.offsets[pairs + 1] - mdp.offsets[pairs]
+    outcomes = np.arange(counts.sum()) + np.repeat(mdp.offsets[pairs + 1] - counts.cumsum(), counts)
+    chances = mdp.probabilities[outcomes] * np.repeat(weights.ravel()[pairs], counts)
+    return outcomes, np.repeat(pairs // mdp.n_actions, counts), chances
+
+
+def under_policy(mdp: FiniteMDP, weights: Array) -> FiniteMDP:
+    """Return the MDP whose only action is to follow a policy."""
+    outcomes, states, chances = _taken(mdp, weights)
+    return FiniteMDP(
+        n_actions=1,
+        offsets=np.searchsorted(states, np.arange(mdp.n_states + 1)),
+        probabilities=chances,
+        next_states=mdp.next_states[outcomes],
+        rewards=mdp.rewards[outcomes],
+        terminated=mdp.terminated[outcomes],
+        start=mdp.start,
+        states=mdp.states,
+    )
+
+
 def chain(mdp: FiniteMDP, weights: Array) -> tuple[Any, Array, Array]:
     """Return a policy's sparse transitions, expected rewards and chances of terminating.
 
@@ -92,11 +188,7 @@ def chain(mdp: FiniteMDP, weights: Array) -> tuple[Any, Array, Array]:
     """
     from scipy.sparse import csr_array
 
-    pairs = np.flatnonzero(weights)
-    counts = mdp.offsets[pairs + 1] - mdp.offsets[pairs]
-    outcomes = np.arange(counts.sum()) + np.repeat(mdp.offsets[pairs + 1] - counts.cumsum(), counts)
-    states = np.repeat(pairs // mdp.n_actions, counts)
-    chances = mdp.probabilities[outcomes] * np.repeat(weights.ravel()[pairs], counts)
+    outcomes, states, chances = _taken(mdp, weights)
     ends = mdp.terminated[outcomes]
     matrix = csr_array((chances * ~ends, (states, mdp.next_states[outcomes])), (mdp.n_states,) * 2)
     matrix.eliminate_zeros()

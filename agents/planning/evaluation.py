@@ -5,7 +5,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlsuite.agents.planning.bellman import chain, policy_weights, sweep, tables_of
+from rlsuite.agents.planning.bellman import (
+    EPSILON,
+    action_values,
+    chain,
+    policy_weights,
+    sweep,
+    tables_of,
+)
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
 from rlsuite.core.jit import jit
@@ -58,11 +65,15 @@ def weighted_values(mdp: FiniteMDP, weights: Array, gamma: float) -> Array:
     system = sparse.eye_array(mdp.n_states, format="csr") - gamma * matrix
     if mdp.n_states > _MOST_FOR_DIRECT_SOLVE:
         # Chains that mix fast fill in under LU but suit Krylov methods; grids are the reverse.
-        with np.errstate(all="ignore"):
-            values, _ = linalg.bicgstab(system, rewards, rtol=1e-14, maxiter=150)
-        scale = np.abs(rewards).max() + np.abs(values).max()
-        if np.abs(system @ values - rewards).max() <= 1e-13 * scale:
-            return np.asarray(values)
+        # A start without zeros keeps BiCGSTAB from breaking down on sparse rewards.
+        values = np.abs(rewards).max() * np.random.default_rng(0).random(mdp.n_states)
+        left, earlier = rewards - system @ values, np.inf
+        while (size := np.abs(left).max()) < earlier / 10:
+            if size <= 4 * EPSILON * mdp.widest**0.5 * np.abs(values).max():
+                return np.asarray(values * ~mdp.terminal)
+            with np.errstate(all="ignore"):
+                values += size * linalg.bicgstab(system, left / size, rtol=1e-9, maxiter=80)[0]
+                left, earlier = rewards - system @ values, size
     return np.asarray(linalg.spsolve(system.tocsc(), rewards))
 
 
@@ -88,6 +99,19 @@ def policy_return(mdp: FiniteMDP, policy: Any, limit: int) -> float:
         if not occupancy.any():
             break
     return total
+
+
+def schedule_return(mdp: FiniteMDP, schedule: Array, limit: int) -> float:
+    """Return the expected undiscounted return in `limit` steps of a repeating schedule."""
+    if schedule.shape[1] != mdp.n_states or schedule.max() >= mdp.n_actions:
+        raise ValueError(f"The plan was made for another problem than this {mdp}.")
+    tables, states = tables_of(mdp), np.arange(mdp.n_states)
+    values, first_legal = np.zeros(mdp.n_states), mdp.legal.argmax(axis=1)
+    for step in reversed(range(limit)):
+        actions = schedule[step % len(schedule)]
+        actions = np.where(mdp.legal[states, actions], actions, first_legal)
+        values = np.where(mdp.terminal, 0, action_values(tables, values, 1.0)[states, actions])
+    return float(mdp.start @ values)
 
 
 @jit

@@ -50,7 +50,6 @@ class FiniteMDPEnv(CompiledEnv):
     observations: Array | None = None
     #: Why `mdp` is not the whole truth about the env, if it is not.
     model_omits: str | None = None
-    _name: str | None = None
 
     def __init__(
         self,
@@ -60,13 +59,13 @@ class FiniteMDPEnv(CompiledEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        known = ["mdp", "strict", "render_mode"]
+        known, name = ["mdp", "strict", "render_mode"], "FiniteMDPEnv"
         if not isinstance(mdp, FiniteMDP):
-            self._name = known_name(str(mdp), NAMED) or checks.choice("mdp", mdp, NAMED)
-            known += checks.parameter_names(NAMED[self._name])
+            name = known_name(str(mdp), NAMED) or checks.choice("mdp", mdp, NAMED)
+            known += checks.parameter_names(NAMED[name])
         for option in options.keys() - known:
-            raise TypeError(checks.unknown(f"{self._name or 'FiniteMDPEnv'} option", option, known))
-        self.mdp = mdp if isinstance(mdp, FiniteMDP) else NAMED[str(self._name)](**options)
+            raise TypeError(checks.unknown(f"{name} option", option, known))
+        self.mdp = mdp if isinstance(mdp, FiniteMDP) else NAMED[name](**options)
         self._painter: Any = None
         actions = spaces.Discrete(self.mdp.n_actions)
         super().__init__(*self.played(), actions, render_mode=render_mode, strict=strict)
@@ -77,9 +76,9 @@ class FiniteMDPEnv(CompiledEnv):
 
     def new_painter(self) -> Any:
         """Return what draws this env."""
-        from rlsuite.envs.finite.painter import GraphPainter
+        from rlsuite.envs.finite.pictures import painter_for
 
-        return GraphPainter(self.mdp)
+        return painter_for(self.mdp)
 
     def picture(self, agent: Any = None, *, token: bool = True) -> Array:
         """Return a picture with the agent's values and policy, and a token on the current state."""

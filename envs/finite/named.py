@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -11,6 +11,19 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.mdp import FiniteMDP
 
 _Outcomes = list[tuple[Any, ...]]
+_P = ParamSpec("_P")
+
+
+def _pictured(build: Callable[_P, FiniteMDP]) -> Callable[_P, FiniteMDP]:
+    """Give the MDP the function's name, which picks its picture."""
+
+    @functools.wraps(build)
+    def named(*args: _P.args, **options: _P.kwargs) -> FiniteMDP:
+        mdp = build(*args, **options)
+        mdp.name = build.__name__
+        return mdp
+
+    return named
 
 
 def recycling_robot(
@@ -35,6 +48,7 @@ def recycling_robot(
     )
 
 
+@_pictured
 def random_walk(
     *, states: int = 5, left: float = 0.0, right: float = 1.0, jump: int = 1
 ) -> FiniteMDP:
@@ -57,6 +71,7 @@ def random_walk(
     )
 
 
+@_pictured
 def gambler(*, goal: int = 100, heads: float = 0.4) -> FiniteMDP:
     """Return Sutton and Barto's example 4.3. The state is the capital, and the action the stake.
 
@@ -77,6 +92,7 @@ def gambler(*, goal: int = 100, heads: float = 0.4) -> FiniteMDP:
     )
 
 
+@_pictured
 def car_rental(
     *,
     max_cars: int = 20,
@@ -140,6 +156,7 @@ def _day(size: int, requests: float, returns: float) -> tuple[Array, Array]:
     return chances, (left * rented) @ refill / np.where(chances > 0, chances, 1)
 
 
+@_pictured
 def forest(
     *, states: int = 3, fire: float = 0.1, wait_reward: float = 4.0, cut_reward: float = 2.0
 ) -> FiniteMDP:
@@ -165,6 +182,7 @@ def forest(
     )
 
 
+@_pictured
 def maximisation_bias(*, actions: int = 10, mean: float = -0.1, noise: float = 1.0) -> FiniteMDP:
     """Return Sutton and Barto's example 6.7.
 
@@ -183,6 +201,7 @@ def maximisation_bias(*, actions: int = 10, mean: float = -0.1, noise: float = 1
     )
 
 
+@_pictured
 def river_swim(*, states: int = 6, small: float = 5.0, large: float = 10_000.0) -> FiniteMDP:
     """Return Strehl and Littman's RiverSwim, a test of exploration. It never terminates.
 

@@ -32,6 +32,17 @@ class Painter:
         """Return where the token stands in a state."""
         raise NotImplementedError
 
+    def adorn(self, pixels: Array, agent: Any, state: int) -> Array:
+        """Return the background with whatever changes at each step, besides the token."""
+        return pixels
+
+    @staticmethod
+    def canvas_of(pixels: Array) -> Canvas:
+        """Return a canvas to draw on top of a picture."""
+        canvas = Canvas(pixels.shape[1], pixels.shape[0])
+        canvas.paste(pixels, 0, 0, *canvas.size)
+        return canvas
+
     def picture(self, agent: Any, state: int | None) -> Array:
         """Return the picture of what `agent` has learned, with the token on `state`."""
         tables = drawing.learned(agent, self.mdp.action_mask)
@@ -40,6 +51,7 @@ class Painter:
             self._drawn = key, self.background(*tables)
         pixels = self._drawn[1].copy()
         if state is not None:
+            pixels = self.adorn(pixels, agent, state)
             drawing.stamp_token(pixels, self.centre(state), self.token_radius)
         return pixels
 

@@ -3,20 +3,26 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Env, Space, make
 
 from rlsuite.core import checks
+from rlsuite.core.agent import Agent
 from rlsuite.core.arrays import Array
-from rlsuite.core.contracts import Dynamics
+from rlsuite.core.contracts import NO_LIMIT, Dynamics
 from rlsuite.core.files import StrPath
+from rlsuite.core.fusion import alteration, time_limit
 from rlsuite.envs.finite.env import FiniteMDPEnv
 from rlsuite.envs.grid.maps import GOAL, START, enlarged, map_text, read_map
 from rlsuite.envs.grid.named import NAMED, maze
 from rlsuite.envs.grid.rules import Rules, grid_mdp
-from rlsuite.envs.grid.views import OBSERVATIONS, PLACE, features, view_dynamics
+from rlsuite.envs.grid.views import CLOCK, OBSERVATIONS, PLACE, features, view_dynamics
+
+#: On a larger grid, asking an agent for every cell's action would slow each frame too much.
+_MOST_ASKED = 2500
 
 
 class GridEnv(FiniteMDPEnv):
@@ -164,6 +170,15 @@ class GridEnv(FiniteMDPEnv):
             raise ValueError("change_to must have the size of layout, and its S in the same cells.")
         return step, [first] if step < 0 else [second] if step == 0 else [first, second]
 
+    def as_reached(self, env: Env[Any, Any], state: Array) -> Env[Any, Any]:
+        """Return `env`, or if its walls change, the fixed grid that a run in `state` meets next."""
+        if len(self._maps) == 1 or self.spec is None or alteration(env):
+            return env
+        limit = time_limit(env)
+        options = self.spec.kwargs | self._files
+        options["change_step"] = 0 if state[CLOCK] >= self._change_step else -1
+        return make(self.spec.id, max_episode_steps=-1 if limit == NO_LIMIT else limit, **options)
+
     def portable_options(self) -> dict[str, Any]:
         """Return the maps in place of their files' names."""
         return dict(self._files)
@@ -199,6 +214,15 @@ class GridEnv(FiniteMDPEnv):
         """Return a picture with the agent's values and policy, and a token on the current cell."""
         self._painter = self._painter or self.new_painter()
         which, cell = divmod(int(self.state[PLACE]), self.cells.size)
+        if self.observation == "sensors" and hasattr(agent, "q"):
+            agent = None  # Its table is by reading, not by cell.
+        elif (
+            self.observations is not None
+            and isinstance(agent, Agent)
+            and self.cells.size <= _MOST_ASKED
+        ):
+            masks = np.ones(self.mdp.legal.shape, bool)
+            agent = SimpleNamespace(policy=agent.tabulate(masks, self.observations))
         picture: Array = self._painter[which].picture(agent, cell if token else None)
         return picture
 

@@ -1,6 +1,7 @@
 """Pictures of grids."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class GridPainter(Painter):
         self._width = max(360, math.ceil(columns * self._tile) + 2 * _MARGIN)
         self._left = (self._width - columns * self._tile) // 2
         self._bottom = _MARGIN + rows * self._tile
+        self._marks_starts = np.count_nonzero(mdp.start) < max(mdp.n_live, 2)
         self.token_radius = max(4.0, 0.22 * self._tile)
 
     def centre(self, state: int) -> Point:
@@ -72,6 +74,16 @@ class GridPainter(Painter):
                 canvas.text(label, (self.centre(column)[0], self._bottom + 13), colour=MUTED)
         return canvas.pixels()
 
+    def adorn(self, pixels: Array, agent: Any, state: int) -> Array:
+        """Add a disc on each cell, as large as the agent's belief that it stands there."""
+        belief = getattr(agent, "belief", None)
+        if not isinstance(belief, np.ndarray) or belief.shape != (self._cells.size,):
+            return pixels
+        canvas = self.canvas_of(pixels)
+        for cell in np.flatnonzero(belief > 1e-3):
+            canvas.circle(self.centre(cell), 0.46 * self._tile * belief[cell] ** 0.5, drawing.SKY)
+        return canvas.pixels()
+
     def _mark(self, canvas: Canvas, symbol: int, x: float, y: float) -> None:
         tile, letter = self._tile, chr(symbol)
         if symbol == GOAL:
@@ -89,7 +101,7 @@ class GridPainter(Painter):
             canvas.circle((x, y - 0.05 * tile), 0.25 * tile, PURPLE)
             at = x, y - 0.05 * tile
             canvas.text(letter, at, size=0.28 * tile, colour=WHITE, style="Sans-Bold")
-        elif symbol == START or letter.upper() in TELEPORTS:
+        elif (symbol == START and self._marks_starts) or letter.upper() in TELEPORTS:
             corner = x - 0.31 * tile, y - 0.31 * tile
             canvas.circle(corner, 0.13 * tile, WHITE if symbol == START else PURPLE)
             colour = INK if symbol == START else WHITE

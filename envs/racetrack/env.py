@@ -93,6 +93,12 @@ class RacetrackEnv(FiniteMDPEnv):
         """Return the map in place of its file's name."""
         return {"track": map_text(self.cells)} if self._from_file else {}
 
+    def new_painter(self) -> Any:
+        """Return what draws this env."""
+        from rlsuite.envs.racetrack.painter import RacetrackPainter
+
+        return RacetrackPainter(self.cells, self.cars, self.mdp)
+
     def text(self) -> str:
         """Return the map, with @ where the car stands, and its velocity."""
         if self.state[0] == len(self.cars):

@@ -49,7 +49,19 @@ class FiniteMDP:
     ----------
     legal : ndarray of bool, of shape (n_states, n_actions)
     terminal : ndarray of bool, of shape (n_states,)
+    expected_rewards, endings : ndarray of shape (n_states, n_actions)
+        Each pair's mean reward and its chance of ending the episode; zero if it is illegal.
+    episodic : bool
+        Whether any outcome ends the episode.
+    n_live, widest : int
+        How many states are not terminal, and the most outcomes that a pair has.
+    largest_reward : float
+        The greatest size of a reward, without noise.
+    name : str or None
+        Which of the named problems this is, so that it gets its own picture.
     """
+
+    name: str | None = None
 
     def __init__(
         self,
@@ -88,6 +100,10 @@ class FiniteMDP:
         self.reward_noise = None if reward_noise is None else self._spreads(reward_noise)
         self._check_outcomes()
         self._check_start()
+        self.n_live = self.n_states - int(self.terminal.sum())
+        self.widest, self.episodic = int(np.diff(self.offsets).max()), bool(self.terminated.any())
+        self.largest_reward = float(max(self.rewards.max(), -self.rewards.min()))
+        self.expected_rewards, self.endings = self._mean(self.rewards), self._mean(self.terminated)
 
     @classmethod
     def from_arrays(
@@ -175,11 +191,6 @@ class FiniteMDP:
         return list(zip(*(column[span].tolist() for column in columns), strict=True))
 
     @cached_property
-    def expected_rewards(self) -> Array:
-        """The mean reward of each state and action; zero where the action is illegal."""
-        return self.pair_sums(self.probabilities * self.rewards)
-
-    @cached_property
     def dynamics(self) -> "Dynamics":
         """The kernels and tables that play this MDP."""
         from rlsuite.core.mdp_noise import noisy_dynamics
@@ -191,7 +202,7 @@ class FiniteMDP:
 
     def pair_sums(self, per_outcome: Array) -> Array:
         """Add up a number over the outcomes of each state and action."""
-        return _sums(self.offsets, per_outcome).reshape(self.n_states, self.n_actions)
+        return self._weighted_sums(per_outcome, np.ones(1))
 
     def name_states(self, chosen: Array) -> str:
         """List the labels of the states where `chosen` is true, for a message."""
@@ -204,6 +215,12 @@ class FiniteMDP:
             f"FiniteMDP({self.n_states:,} states, {self.n_actions:,} actions, "
             f"{self.probabilities.size:,} outcomes)"
         )
+
+    def _mean(self, per_outcome: Array) -> Array:
+        return self._weighted_sums(self.probabilities, per_outcome)
+
+    def _weighted_sums(self, numbers: Array, weights: Array) -> Array:
+        return _sums(self.offsets, numbers, weights).reshape(self.n_states, self.n_actions)
 
     def _name_pair(self, pair: int) -> str:
         state, action = divmod(int(pair), self.n_actions)
@@ -287,9 +304,9 @@ class FiniteMDP:
 
 
 @jit
-def _sums(offsets: Array, per_outcome: Array) -> Array:
+def _sums(offsets: Array, numbers: Array, weights: Array) -> Array:
     sums = np.zeros(offsets.size - 1)
     for pair in range(sums.size):
         for outcome in range(offsets[pair], offsets[pair + 1]):
-            sums[pair] += per_outcome[outcome]
+            sums[pair] += numbers[outcome] * weights[min(outcome, weights.size - 1)]
     return sums

@@ -25,8 +25,16 @@ FAMILY = Family(
         ),
     ),
     agents={
+        "Planner": "rlsuite.agents.planning.planners",
         "ValueIteration": "rlsuite.agents.planning.planners",
+        "GaussSeidel": "rlsuite.agents.planning.planners",
         "PolicyIteration": "rlsuite.agents.planning.planners",
+        "ModifiedPolicyIteration": "rlsuite.agents.planning.planners",
+        "LinearProgramming": "rlsuite.agents.planning.planners",
+        "RelativeValueIteration": "rlsuite.agents.planning.planners",
+        "BackwardInduction": "rlsuite.agents.planning.recurrent",
+        "QMDP": "rlsuite.agents.planning.recurrent",
+        "RTDP": "rlsuite.agents.planning.rtdp",
     },
     agent_tools={
         "solve": "rlsuite.agents.planning.solver",

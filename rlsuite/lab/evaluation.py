@@ -9,7 +9,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlsuite.agents.planning.evaluation import policy_return
+from rlsuite.agents.planning.evaluation import policy_return, schedule_return
+from rlsuite.agents.planning.plan import Plan
+from rlsuite.agents.planning.recurrent import BackwardInduction
 from rlsuite.core import checks
 from rlsuite.core.agent import Agent
 from rlsuite.core.arrays import Array
@@ -106,8 +108,7 @@ def evaluate(
     env = env_for(agent, env)
     seeds, limit = episode_seeds(seed, episodes), step_limit(env, max_steps)
     mdp = model_of(env) if has_model(env, through_features=True) else None
-    table = None if mdp is None else _tabulated(agent, env, mdp, deterministic)
-    expected = None if mdp is None or table is None else policy_return(mdp, table, limit)
+    expected = None if mdp is None else _expected(agent, env, mdp, limit, deterministic)
     rows, keys = play_episodes(agent, env, seeds, limit, deterministic=deterministic)
     returns, info = (
         rows[:, RETURN].copy(),
@@ -161,6 +162,16 @@ def play_episodes(
     return rows, keys
 
 
+def _expected(
+    agent: Any, env: gym.Env[Any, Any], mdp: FiniteMDP, limit: int, deterministic: bool
+) -> float | None:
+    """Return the exact mean return, if the agent's actions can be listed."""
+    if isinstance(agent, Plan | BackwardInduction) and agent.schedule is not None:
+        return schedule_return(mdp, agent.schedule, limit)
+    table = _tabulated(agent, env, mdp, deterministic)
+    return None if table is None else policy_return(mdp, table, limit)
+
+
 def _tabulated(
     agent: Any, env: gym.Env[Any, Any], mdp: FiniteMDP, deterministic: bool
 ) -> Array | None:
@@ -169,12 +180,8 @@ def _tabulated(
         return table
     masks = mdp.action_mask | mdp.terminal[:, None]
     features = getattr(env.unwrapped, "observations", None)
-    if isinstance(agent, Agent) and features is None:
-        table = agent.tabulate(masks)
-    elif isinstance(agent, Agent):
-        tabulate: Any = agent.tabulate
-        if checks.accepts(tabulate, "observations"):
-            table = tabulate(masks, observations=features)
+    if isinstance(agent, Agent):
+        table = agent.tabulate(masks) if features is None else agent.tabulate(masks, features)
     elif type(agent).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
         given = {"action_masks": masks} if checks.accepts(agent.predict, "action_masks") else {}
         seen = np.arange(mdp.n_states) if features is None else features

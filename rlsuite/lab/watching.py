@@ -4,13 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
+from rlsuite.agents.planning.plan import Plan
+from rlsuite.agents.planning.planners import Planner
+from rlsuite.agents.planning.recurrent import BackwardInduction
 from rlsuite.core import checks
-from rlsuite.core.agent import Agent
+from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
 from rlsuite.core.drawing import captioned
 from rlsuite.core.pacing import Callback
 from rlsuite.core.window import Window
+from rlsuite.envs.finite.env import FiniteMDPEnv
 from rlsuite.lab.playing import episode_seeds, play, step_limit
 from rlsuite.lab.recording import camera, caption, filming_env
 
@@ -76,7 +81,8 @@ def watch(
     Parameters
     ----------
     agent, env, seed
-        As for `evaluate`.
+        As for `evaluate`. A plan or planner made with ``history=True`` first shows its sweeps, for
+        which a plan needs no env.
     learn : int, optional
         First show the agent learning for this many steps, on its own env.
     episodes : int, optional
@@ -84,14 +90,19 @@ def watch(
     speed : float, optional
         Steps a second; by default, the env's frame rate.
     """
-    env = filming_env(agent, env)
+    plan = _plan_with_history(agent)
+    if plan is agent and env is None and agent.mdp is not None:
+        env = gym.make("rlsuite/FiniteMDP-v0", mdp=agent.mdp)
+    given, env = env, filming_env(agent, env)
     speed = env.metadata.get("render_fps", 10) if speed is None else speed
     seeds = episode_seeds(seed, 10_000 if episodes is None else max(1, episodes))[:episodes]
-    shoot, limit = camera(env, agent), step_limit(env, None)
     with Viewer(f"rlsuite: {type(agent).__name__}", speed) as viewer:
+        if plan is not None and not _watch_sweeps(plan, env, viewer):
+            return
         if learn is not None and not _watch_learning(agent, learn, viewer):
             return
-        due = 0
+        env = filming_env(agent, given)  # Its walls may have changed while the agent learned.
+        shoot, limit, due = camera(env, agent), step_limit(env, None), 0
         for number, episode_seed in enumerate(seeds.tolist(), 1):
             for step in play(agent, env, episode_seed, limit):
                 due -= 1
@@ -99,6 +110,39 @@ def watch(
                     if not viewer.show(shoot(), f"episode {number}    {caption(step)}"):
                         return
                     due = viewer.stride
+
+
+def sweep_camera(plan: Plan, env: gym.Env[Any, Any]) -> Callable[[int], tuple[Array, str]]:
+    """Return a function that draws and describes an entry of a plan's history."""
+    core, sweeps = env.unwrapped, plan.history
+    if not sweeps or plan.mdp is None:
+        raise ValueError("This plan has kept no sweeps. Make it with history=True.")
+    drawn = core if isinstance(core, FiniteMDPEnv) else FiniteMDPEnv(plan.mdp)
+
+    def shoot(number: int) -> tuple[Array, str]:
+        text = f"iteration {number:,} of {len(sweeps) - 1:,}"
+        if number:
+            change = np.abs(sweeps[number].values - sweeps[number - 1].values).max()
+            text += f"    change {change:.2g}"
+        return drawn.picture(sweeps[number], token=False), text
+
+    return shoot
+
+
+def _plan_with_history(agent: Any) -> Plan | None:
+    if isinstance(agent, Planner | BackwardInduction) and not isinstance(agent.env, Detached):
+        agent = agent.learn().plan
+    return agent if isinstance(agent, Plan) and agent.history else None
+
+
+def _watch_sweeps(plan: Plan, env: gym.Env[Any, Any], viewer: Viewer) -> bool:
+    shoot, number, last = sweep_camera(plan, env), 0, len(plan.history or ()) - 1
+    while viewer.show(*shoot(number)):
+        if number == last:
+            return True
+        # The late sweeps of a long history look alike, so they pass ever faster unless paused.
+        number = min(number + (1 if viewer.paused else viewer.stride + number // 30), last)
+    return False
 
 
 def _watch_learning(agent: Any, steps: int, viewer: Viewer) -> bool:
