@@ -1,0 +1,1 @@
+"""Bandit policies, for environments and for live systems."""

@@ -1,0 +1,1 @@
+"""Bandits: plain, drifting and contextual."""
