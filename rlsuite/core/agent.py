@@ -184,9 +184,11 @@ class Agent:
         run = self._run if self.owns_run else None
         if steps and run is None:
             seed = int(derive_seeds(seed, 1, purpose=steps)[0])
-        return PlainLoop(self.env, self.learner(), self._tally, self.history, run, seed).advance
+        return PlainLoop(
+            self.env, self._plain_learner(), self._tally, self.history, run, seed
+        ).advance
 
-    def learner(self) -> Learner:
+    def _plain_learner(self) -> Learner:
         """Return the functions that the plain loop calls."""
         return method_learner(self)
 
@@ -288,6 +290,17 @@ class Agent:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.history._count = self._tally.clock[EPISODES:]
+
+    def _repr_png_(self) -> bytes | None:
+        """Show what the agent has learned in a notebook, if its env can draw that."""
+        core = self.env.unwrapped
+        if not isinstance(core, CompiledEnv):
+            return None
+        from rlsuite.core.drawing import png
+
+        if not core._playing:
+            core.reset(seed=0)
+        return png(core.picture(self))
 
     def __repr__(self) -> str:
         options = ", ".join(f"{key}={value!r:.60}" for key, value in self.settings.items())

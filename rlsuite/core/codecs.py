@@ -107,18 +107,24 @@ class Codec:
 
             return write_index
 
-        if self.counts is not None and len(self.shape) == 1:
-            ranges = list(enumerate(zip(self._starts.tolist(), self.counts.tolist(), strict=True)))
+        if self.counts is not None and len(self.shape) == 1 and not self._starts.any():
+            counts, size = self.counts.tolist(), self.size
 
             def write_indices(value: Any) -> None:
-                if type(value) is not tuple or len(value) != len(ranges):
-                    return write(value)
-                for i, (start, count) in ranges:
-                    part = value[i]
-                    if type(part) is not int or not 0 <= part - start < count:
-                        return write(value)
-                    view[i] = part - start
-                return None
+                try:
+                    parts = value.tolist() if type(value) is np.ndarray else value
+                    i = 0
+                    for part in parts:
+                        view[i] = part
+                        if not 0 <= view[i] < counts[i]:
+                            break
+                        i += 1
+                    if i == size:
+                        return
+                except (TypeError, ValueError, IndexError):
+                    pass
+                buffer[:] = 0
+                write(value)
 
             return write_indices
 
@@ -218,21 +224,20 @@ def encode_masks(masks: Any, rows: int, size: int, *, may_be_empty: bool = False
 
 def mask_writer(buffer: Array) -> Callable[[Any, bool], None]:
     """Return a function of a mask (None allows all) and whether it may be empty."""
-    view: Any = buffer.data
-    shape, dtype = buffer.shape, buffer.dtype
-    nothing, everything = bytes(buffer.size), memoryview(b"\1" * buffer.size).cast("b")
+    view, size, dtype = buffer.view(np.uint8).data, buffer.size, buffer.dtype
+    nothing, everything = bytes(size), b"\1" * size
 
     def write(mask: Any, may_be_empty: bool) -> None:
         if mask is None:
             view[:] = everything
         elif (
             type(mask) is np.ndarray
-            and mask.dtype == dtype
-            and mask.shape == shape
-            and mask.tobytes() != nothing
+            and mask.dtype is dtype
+            and len(content := mask.tobytes()) == size
+            and content != nothing
         ):
-            buffer[...] = mask
-        else:
-            buffer[...] = encode_masks(mask, 1, buffer.size, may_be_empty=may_be_empty)[0]
+            view[:] = content
+        elif size:
+            buffer[...] = encode_masks(mask, 1, size, may_be_empty=may_be_empty)[0]
 
     return write

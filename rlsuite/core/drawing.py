@@ -1,6 +1,7 @@
 """The palette and the canvas that every picture is drawn with. It needs no display."""
 
 import functools
+import io
 import math
 import os
 from collections.abc import Sequence
@@ -184,6 +185,13 @@ def stamp_token(pixels: Array, centre: Point, radius: float) -> None:
         )
         cover = np.clip(size * radius - distance + 0.5, 0, 1)[..., None]
         patch[:] = patch * (1 - cover) + np.array(colour) * cover
+
+
+def png(pixels: Array) -> bytes:
+    """Return a picture as the content of a PNG file."""
+    output = io.BytesIO()
+    pygame.image.save(pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), output, "png")
+    return output.getvalue()
 
 
 def text_picture(text: str) -> Array:

@@ -25,6 +25,7 @@ from rlsuite.core.fingerprint import CodeDigest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_SCALARS = {bool, int, float}
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _compiling = threading.RLock()
 _this_thread = threading.local()
@@ -147,7 +148,7 @@ def _type_key(value: Any) -> Any:
         order = flags.c_contiguous or (flags.f_contiguous and "F")
         return value.dtype, value.ndim, order, flags.writeable
     if isinstance(value, tuple):
-        return type(value), *map(_type_key, value)
+        return type(value), *[type(v) if type(v) in _SCALARS else _type_key(v) for v in value]
     return type(value)
 
 

@@ -218,16 +218,19 @@ class CompiledAgent(Agent):
 
         return advance
 
-    def learner(self) -> Learner:
+    def _plain_learner(self) -> Learner:
         """Return the plain loop's functions, which convert each observation only once."""
         if self._overrides("act", "update", "begin"):
-            return super().learner()
+            return super()._plain_learner()
         calls = self._plain
         outcome, read_action, write_next_obs = (
             calls.outcome,
             calls.read_action,
             calls.write_next_obs,
         )
+
+        numbered = self.action_space == gym.spaces.Discrete(max(1, mask_size(self.action_space)))
+        index = calls.fed.action.data if numbered else None
 
         def look(obs: Any, mask: Any) -> None:
             calls.write_obs(obs)
@@ -236,7 +239,7 @@ class CompiledAgent(Agent):
 
         def choose() -> Any:
             calls.act()
-            return read_action()
+            return read_action() if index is None else index[0]
 
         def observe(reward: float, obs: Any, mask: Any, terminated: bool, truncated: bool) -> None:
             write_next_obs(obs)

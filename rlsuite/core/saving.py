@@ -18,10 +18,16 @@ from rlsuite.core.fusion import alteration, time_limit
 from rlsuite.core.history import RETURN, History
 from rlsuite.core.loops import ELAPSED, EPISODES, STEPS, Tally
 from rlsuite.core.snapshots import array_fields, checked_like, restore_fields
+from rlsuite.core.wrappers import DiscreteActions
 
 
 def env_label(env: gym.Env[Any, Any]) -> dict[str, Any]:
     """Return an env's id and options. The options are None if they cannot make it again."""
+    if type(env) is DiscreteActions:
+        label = env_label(env.env)
+        if label["options"] is not None:
+            label["options"]["discrete_actions"] = env.actions.tolist()
+        return label
     core = env.unwrapped
     if isinstance(core, Detached):
         return core.label

@@ -25,7 +25,7 @@ NUMBERS = [
 ]
 
 
-@dataclass
+@dataclass(repr=False)
 class Results:
     """All that a study found.
 
@@ -67,6 +67,10 @@ class Results:
             table.insert(9, "score", 1 - regret / self.gap(pair.env_name, online=online.any()))
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
+
+    def _repr_html_(self) -> str:
+        means = self.runs.groupby(["env", "agent"], sort=False).mean(numeric_only=True)
+        return str(means.drop(columns="seed").to_html() + self.summary.to_html(index=False))
 
     def gap(self, env_name: str, *, online: bool) -> float:
         """Return the regret that scores zero: that of the better baseline, unless it is optimal.

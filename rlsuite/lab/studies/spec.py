@@ -104,6 +104,16 @@ class Study(Budget):
             return list(dict.fromkeys(seeds))
         return list(range(checks.integer("seeds", seeds, 1, MAX_RUNS)))
 
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _with_dotted_names(cls, agents: Any) -> Any:
+        """TOML reads the table [agents.sb3.PPO] as one table inside another."""
+        nested = agents.get("sb3") if isinstance(agents, Mapping) else None
+        if not isinstance(nested, Mapping) or "class" in nested:
+            return agents
+        others = {name: entry for name, entry in agents.items() if name != "sb3"}
+        return others | {f"sb3.{name}": entry for name, entry in nested.items()}
+
     @model_validator(mode="after")
     def _envs_exist(self) -> Self:
         for agent in self.agents.values():
