@@ -15,6 +15,8 @@ from rlsuite.families import AGENTS, resolve
 
 def action_table(agent: Any, env: gym.Env[Any, Any]) -> Array | None:
     """Return a plan's or an array's action for each state; None for any other kind of agent."""
+    if isinstance(agent, Plan) and agent.schedule is not None:
+        return None  # It acts by the clock, through its own `predict`.
     if not isinstance(agent, Plan | np.ndarray | list | tuple):
         return None
     table, space = (

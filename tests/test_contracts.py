@@ -128,6 +128,7 @@ def test_env_is_the_same_fused_and_plain_and_keeps_its_state_in_range(env_id, op
 
 @every_agent
 def test_agent_repeats_from_a_seed_and_leaves_global_generators_alone(name, case):
+    build(name, case)  # Importing scikit-learn draws from `random`.
     before = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
     first, second = (build(name, case).learn(case.steps) for _ in range(2))
     assert behaviour(first, case) == behaviour(second, case)

@@ -16,7 +16,7 @@ from rlsuite.core.history import History, span_edges, span_means
 from rlsuite.envs.finite.env import FiniteMDPEnv
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#707886")
-_MOST_IN_A_LEGEND = 6
+_MOST_IN_A_LEGEND = 4
 _LINES = ("-", "--", ":", "-.")
 
 
@@ -131,12 +131,14 @@ def finish(ax: Axes, x_label: str, y_label: str, optimum: float | None = None) -
         ax.axhline(optimum, color="#262e3e", linestyle="--", linewidth=1, label="optimum")
     ax.set(xlabel=x_label, ylabel=y_label)
     if x_label in ("steps", "episodes"):
+        ax.locator_params("x", nbins=6)
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
     lines = len(ax.get_legend_handles_labels()[0])
     if lines > _MOST_IN_A_LEGEND:
-        ax.legend(frameon=False, fontsize="x-small", loc="center left", bbox_to_anchor=(1, 0.5))
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2 + (lines > 10)}
+        ax.legend(frameon=False, fontsize="x-small", **below)
     elif lines:
         ax.legend(frameon=False, fontsize="small")
 

@@ -62,7 +62,7 @@ def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
         lines = {pair.agent_name: _aligned(list(map(points_of, runs))) for pair, runs in pairs}
         if not any(np.isfinite(ys).any() for _, ys in lines.values()):
             continue
-        figure = new_figure()
+        figure = new_figure(height=3.3 + 0.06 * len(lines))
         ax = figure.subplots()
         for name, (xs, ys) in lines.items():
             plot.band(ax, xs, ys, name, colours[name])
