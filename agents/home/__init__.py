@@ -1,0 +1,1 @@
+"""Controllers of the smart home, and the best that any controller could do."""

@@ -1,0 +1,244 @@
+"""The cheapest schedule of a house for a known future, from the simulator's own equations.
+
+Every run of the simulator is a solution of this programme at the same cost, so its minimum is a
+true bound. Binary variables start the appliance, and rule out opposite flows at the steps whose
+prices would reward them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlsuite.agents.home.programme import FIRST_CHOICE, Programme
+from rlsuite.core.arrays import Array
+from rlsuite.envs.home import features as f
+from rlsuite.envs.home import settlement
+from rlsuite.envs.home.building import next_c
+from rlsuite.envs.home.house import Home
+from rlsuite.envs.home.settlement import Term
+from rlsuite.envs.home.tables import kwh_per_kwh_heat
+
+#: No temperature, and no shortfall, comes near this.
+_FAR = 1e4
+
+
+class Outlook(NamedTuple):
+    """The future, with an entry for each step."""
+
+    outdoor_c: Array
+    sun_kw: Array
+    gains_kw: Array
+    pv_kw: Array
+    load_kw: Array
+    water_kw: Array
+    price: Array
+    export_price: Array
+    #: Comfort bands: the chance that each holds, and its lowest and highest temperature.
+    bands: Sequence[tuple[Any, Any, Any]]
+    plugged: Array
+    #: The kWh of the trip that starts as the step ends; NaN where none does.
+    trips: Array
+    #: For each load of the appliance: the first step at which it could start, and how many do.
+    loads: Sequence[tuple[int, int]]
+    #: What the stores are worth at the end. With none, they are worth nothing.
+    terms: Sequence[Term]
+
+
+class Powers(NamedTuple):
+    """A schedule in kW. Negative heat cools, and negative battery power discharges."""
+
+    heat: Array
+    tank: Array
+    battery: Array
+    car: Array
+    start: Array
+    grid: Array
+    air_c: Array
+
+
+class Schedule:
+    """The programme of a house.
+
+    Parameters
+    ----------
+    home : Home
+    outlook : Outlook
+    now : ndarray
+        The temperatures and charges at the start, laid out as an observation.
+    """
+
+    def __init__(self, home: Home, outlook: Outlook, now: Array) -> None:
+        self.home, self.outlook, self.now = home, outlook, now
+        self._lp = Programme(len(outlook.price))
+        self._found: dict[str, Array] = {}
+        #: What draws electricity: the variables, their kW for each unit, and their upper bounds.
+        self._draws: list[tuple[Array, Any, Any]] = []
+        self._wasteful = np.flatnonzero(np.minimum(outlook.price, outlook.export_price) < 0)
+        heating, cooling, water = kwh_per_kwh_heat(home, np.ascontiguousarray(outlook.outdoor_c))
+        if home.conditioned:
+            self._add_building(heating, cooling)
+        if home.tank.heating_kw:
+            self._add_tank(water)
+        if home.battery.power_kw:
+            self._add_battery()
+        if home.car.charger_kw:
+            self._add_car()
+        if outlook.loads:
+            self._add_appliance()
+        self._add_meter()
+        self.model = self._lp.model()
+
+    def powers(self, x: Array) -> Powers:
+        """Return the schedule that a solution of `model` stands for."""
+
+        def value(name: str) -> Array:
+            return x[self._found[name]] if name in self._found else np.zeros(len(self._lp.steps))
+
+        one_way = self.home.battery.efficiency
+        stored = value("charge") * one_way - value("discharge") / one_way
+        start = np.zeros(len(stored), bool)
+        chosen = self._found.get("start", np.zeros(0, int))
+        start[self.model.step[chosen[x[chosen] > 0.5]]] = True
+        return Powers(
+            heat=value("heating") - value("cooling"),
+            tank=value("tank"),
+            battery=np.where(stored > 0, stored / one_way, stored * one_way),
+            car=value("car"),
+            start=start,
+            grid=value("import") - value("export"),
+            air_c=value("air"),
+        )
+
+    def _flow(self, name: str, most: Any, electric: Any) -> Array:
+        flow = self._found[name] = self._lp.variables(0, most)
+        self._draws.append((flow, electric, most))
+        return flow
+
+    def _evolve(self, after: Array, given: Array, before: Any, *terms: tuple[Array, Any]) -> Array:
+        """Add ``after = given + terms``, plus each (levels, first level, weight) a step earlier."""
+        given = given + sum(first * weight for _, first, weight in before) * (self._lp.steps == 0)
+        rows = self._lp.rows(given, given, (after, 1), *((flow, -w) for flow, w in terms))
+        for levels, _, weight in before:
+            self._lp.add(rows[1:], levels[:-1], -weight)
+        return rows
+
+    def _settle(self, store: int, *parts: tuple[Array, float]) -> None:
+        if self.outlook.terms:
+            term, end = self.outlook.terms[store], self._lp.steps[-1:]
+            lacking = self._lp.variables(0, np.inf, term.charge, end)
+            spare = self._lp.variables(0, np.inf, -term.credit, end)
+            held = ((levels[-1:], term.sign * kwh) for levels, kwh in parts)
+            self._lp.rows(term.start_kwh, term.start_kwh, (lacking, 1), (spare, -1), *held)
+
+    def _add_building(self, heating_kw: Array, cooling_kw: Array) -> None:
+        lp, home, future, pump = self._lp, self.home, self.outlook, self.home.heat_pump
+        heating = self._flow("heating", pump.heating_kw, heating_kw)
+        cooling = self._flow("cooling", pump.cooling_kw, cooling_kw)
+        air, mass = lp.variables(-_FAR, _FAR), lp.variables(-_FAR, _FAR)
+        self._found["air"] = air
+        inputs: Any = future.outdoor_c, future.sun_kw, future.gains_kw
+        for levels, node in (air, home.thermal.air), (mass, home.thermal.mass):
+            before = (air, self.now[f.AIR_C], node.air), (mass, self.now[f.MASS_C], node.mass)
+            drift: Any = next_c(node, 0.0, 0.0, inputs[0], inputs[1], inputs[2], 0.0)
+            self._evolve(levels, drift, before, (heating, node.heat), (cooling, -node.heat))
+        for chance, low_c, high_c in future.bands:
+            cost = chance * home.comfort.price_per_kh * home.hours
+            cold, hot = lp.variables(0, _FAR, cost), lp.variables(0, _FAR, cost)
+            lp.rows(low_c, high_c, (air, 1), (cold, 1), (hot, -1))
+        if (paid := np.flatnonzero(future.price < 0)).size:
+            lp.either(heating, pump.heating_kw, cooling, pump.cooling_kw, paid)
+        capacities = home.thermal.air_kwh_per_k, home.thermal.mass_kwh_per_k
+        self._settle(settlement.WALLS, *zip((air, mass), capacities, strict=True))
+
+    def _add_tank(self, electric: Array) -> None:
+        home, held, drawn = self.home, self.home.tank.store, self.outlook.water_kw
+        heating = self._flow("tank", home.tank.heating_kw, electric)
+        cold = self._lp.variables(0, drawn, home.comfort.cold_water_price_per_kwh * home.hours)
+        kwh = self._lp.variables(0, held.capacity_kwh)
+        before = [(kwh, min(self.now[f.TANK_KWH], held.capacity_kwh), held.kept)]
+        self._evolve(kwh, -held.hours * drawn, before, (heating, held.hours), (cold, held.hours))
+        self._settle(settlement.TANK, (kwh, 1.0))
+
+    def _add_battery(self) -> None:
+        held, most, one_way = self.home.battery
+        charge, discharge = self._flow("charge", most, 1), self._flow("discharge", most, -1)
+        kwh = self._lp.variables(0, held.capacity_kwh)
+        before = [(kwh, min(self.now[f.BATTERY_KWH], held.capacity_kwh), held.kept)]
+        flows = (charge, held.hours * one_way), (discharge, -held.hours / one_way)
+        self._evolve(kwh, np.zeros(len(kwh)), before, *flows)
+        if self._wasteful.size:
+            self._lp.either(charge, most, discharge, most, self._wasteful)
+        self._settle(settlement.BATTERY, (kwh, 1.0))
+
+    def _add_car(self) -> None:
+        lp, car, trips = self._lp, self.home.car, self.outlook.trips
+        leaves, used = np.isfinite(trips), np.nan_to_num(trips)
+        charging = self._flow("car", car.charger_kw * self.outlook.plugged, 1)
+        kwh = lp.variables(leaves * (car.target_kwh - used), car.capacity_kwh - used)
+        before = [(kwh, min(self.now[f.CAR_KWH], car.capacity_kwh), 1.0)]
+        rows = self._evolve(kwh, -used, before, (charging, car.kwh_per_kw))
+        price = self.home.comfort.car_short_price_per_kwh
+        lp.add(rows[leaves], lp.variables(0, car.target_kwh, price, lp.steps[leaves]), -1)
+        self._settle(settlement.CAR, (kwh, 1.0))
+
+    def _add_appliance(self) -> None:
+        lp, appliance, steps = self._lp, self.home.appliance, len(self._lp.steps)
+        could_run = np.zeros(steps)
+        for first, choices in self.outlook.loads:
+            could_run[first : first + choices + appliance.run_steps - 1] = 1
+        running = self._flow("running", could_run, appliance.power_kw)
+        rows, chosen = lp.rows(0, 0, (running, 1)), []
+        for number, (first, choices) in enumerate(self.outlook.loads):
+            at = lp.steps[first : first + choices]
+            start = lp.variables(0, 1, at=at, group=FIRST_CHOICE + number)
+            # If the outlook ends first, the load may still be waiting then.
+            once = lp.rows(len(at) == choices, 1, (start[:1], 1))
+            lp.add(once[0], start[1:], 1)
+            later = at[:, None] + np.arange(appliance.run_steps)
+            which, _ = np.nonzero(later < steps)
+            lp.add(rows[later[later < steps]], start[which], -1)
+            chosen.append(start)
+        self._found["start"] = np.concatenate(chosen)
+
+    def _add_meter(self) -> None:
+        lp, home, future, grid = self._lp, self.home, self.outlook, self.home.grid
+        may_cut = future.pv_kw + home.battery.power_kw > grid.export_limit_kw
+        may_cut[self._wasteful] = True
+        self._flow("curtailed", future.pv_kw * may_cut, 1)
+        fixed_kw = future.load_kw - future.pv_kw
+        # The household and the appliance are served even beyond the limit.
+        most_in = np.maximum(grid.import_limit_kw, fixed_kw + home.appliance.power_kw)
+        most_out, inverted = grid.export_limit_kw, future.export_price > future.price
+        bought = lp.variables(-most_out * inverted, most_in, future.price * home.hours)
+        sold = lp.variables(-most_in * inverted, most_out, -future.export_price * home.hours)
+        self._found |= {"import": bought, "export": sold}
+        draws = ((flow, -electric) for flow, electric, _ in self._draws)
+        lp.rows(fixed_kw, fixed_kw, (bought, 1), (sold, -1), *draws)
+        if (at := np.flatnonzero(inverted)).size:
+            self._choose_direction(at, fixed_kw[at], most_in[at])
+
+    def _choose_direction(self, at: Array, fixed_kw: Array, most_in: Array) -> None:
+        """Bill all of the net flow at one price, where export pays more than import costs.
+
+        There the bill is the lesser of the two, so the solver may choose. Splitting every flow
+        into its part under each choice makes the relaxation as tight as switching within a step.
+        """
+        lp, most_out = self._lp, self.home.grid.export_limit_kw
+        bought, sold = self._found["import"][at], self._found["export"][at]
+        buying = lp.variables(0, 1, at=at, group=0)
+        lp.rows(-most_out, most_in, (bought, 1), (sold, -1))
+        lp.rows(-np.inf, 0, (bought, 1), (buying, -most_in))
+        lp.rows(-np.inf, most_out, (sold, 1), (buying, most_out))
+        rows = lp.rows(-np.inf, 0, (bought, 1), (buying, -fixed_kw))
+        for flow, *sizes in self._draws:
+            electric, most = (np.broadcast_to(size, flow.shape)[at] for size in sizes)
+            used = most > 0
+            whole, switch, most = flow[at[used]], buying[used], most[used]
+            part = lp.variables(0, most, at=at[used])
+            lp.add(rows[used], part, -electric[used])
+            if electric[0] > 0:
+                lp.rows(-np.inf, 0, (part, 1), (whole, -1))
+                lp.rows(-np.inf, 0, (part, 1), (switch, -most))
+            else:
+                lp.rows(-np.inf, most, (whole, 1), (part, -1), (switch, most))
