@@ -1,0 +1,1 @@
+"""Checkers players that learn."""

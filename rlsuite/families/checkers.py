@@ -1,0 +1,15 @@
+"""English checkers: its env, and players that teach themselves."""
+
+from rlsuite.families import EnvEntry, Family
+
+FAMILY = Family(
+    rank=5,
+    envs=(
+        EnvEntry(
+            "rlsuite/Checkers-v0",
+            "rlsuite.envs.checkers.env:make_env",
+            "English checkers against a chosen opponent",
+        ),
+    ),
+    agents={"CheckersEngine": "rlsuite.agents.checkers.engine"},
+)
