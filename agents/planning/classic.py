@@ -1,12 +1,27 @@
 """Value iteration, policy iteration and linear programming, as the textbooks give them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rlsuite.agents.planning.bellman import action_values, greedy, sweep, tables_of
-from rlsuite.agents.planning.evaluation import weighted_values
+from rlsuite.agents.planning.evaluation import TOO_SLOW, weighted_values
+from rlsuite.agents.planning.plan import Sweep
 from rlsuite.agents.planning.task import Solution, Task
-from rlsuite.agents.planning.undiscounted import REST, made_proper, one_hot, resting_actions
+from rlsuite.agents.planning.undiscounted import (
+    REST,
+    heading,
+    made_proper,
+    one_hot,
+    resting_actions,
+)
 from rlsuite.core.arrays import Array
+
+
+class _Evaluated(NamedTuple):
+    policy: Array
+    values: Array
+    wait: float
 
 
 def value_iteration(task: Task, *, in_place: bool = False) -> Solution:
@@ -25,25 +40,49 @@ def value_iteration(task: Task, *, in_place: bool = False) -> Solution:
 def policy_iteration(task: Task, policy: Array | None = None) -> Solution:
     """Evaluate a policy exactly and improve it, until it stays the same."""
     mdp, gamma = task.mdp, task.gamma
-    tables, states = tables_of(mdp), np.arange(mdp.n_states)
-    policy = np.asarray(mdp.legal.argmax(axis=1)) if policy is None else policy
     resting = resting_actions(mdp) if gamma == 1 else np.zeros_like(mdp.legal)
-    can_rest = np.asarray(resting.any(axis=1))
-    if gamma == 1:
-        policy = made_proper(mdp, policy, can_rest)
+    can_rest, states = np.asarray(resting.any(axis=1)), np.arange(mdp.n_states)
+
+    def evaluated(policy: Array) -> _Evaluated:
+        return _Evaluated(policy, *weighted_values(mdp, 1.0 * one_hot(mdp, policy), gamma))
+
+    def played(policy: Array) -> Array:
+        return np.where(policy == REST, resting.argmax(axis=1), policy)
+
+    if gamma < 1:
+        now = evaluated(np.asarray(mdp.legal.argmax(axis=1)) if policy is None else policy)
+    elif (now := evaluated(made_proper(mdp, policy, can_rest))).wait == np.inf:
+        now = evaluated(made_proper(mdp, None, can_rest))
+        if now.wait == np.inf:
+            raise ValueError(TOO_SLOW)
     while True:
-        values = weighted_values(mdp, 1.0 * one_hot(mdp, policy), gamma)
-        played = np.where(policy == REST, resting.argmax(axis=1), policy)
-        task.count(values, played)
-        q = np.column_stack([action_values(tables, values, gamma), np.where(can_rest, 0, -np.inf)])
+        task.count(now.values, played(now.policy))
+        q = action_values(tables_of(mdp), now.values, gamma)
+        q = np.column_stack([q, np.where(can_rest, 0, -np.inf)])
         best = q.argmax(axis=1)
+        gains = np.where(mdp.terminal, 0.0, q[states, best] - q[states, now.policy])
         # An action is kept unless another is clearly better, or rounding could swap them for ever.
-        margin = 1e-12 * np.abs(values).max()
-        margin = margin if gamma == 1 else max(margin / 30, task.enough(values) / 2)
-        better = q[states, best] > q[states, policy] + margin
-        if not better.any() or task.spent:
-            return Solution(values, played, not better.any())
-        policy = np.where(better, np.where(best == mdp.n_actions, REST, best), policy)
+        margin, enough = 1e-12 * np.abs(now.values).max(), task.enough(now.values)
+        margin = margin if gamma == 1 else max(margin / 30, enough / 2)
+        if finished := bool(gains.max() <= margin):
+            break
+        if task.spent:
+            return Solution(now.values, played(now.policy), False)
+        best[best == mdp.n_actions] = REST
+        following = evaluated(np.where(gains > margin, best, now.policy))
+        if following.wait == np.inf or not (following.values - now.values).sum() > 0:
+            finished = following.wait < np.inf  # Then only rounding was left to gain.
+            break
+        now = following
+    if now.wait > 100 and (mdp.legal & (mdp.expected_rewards == 0)).any():
+        # Free moves make dawdling as good as hurrying, but only hurrying works in practice.
+        onward, found = heading(mdp, q[:, :-1] >= now.values[:, None] - margin, mdp.terminal)
+        hurried = evaluated(np.where(found, onward, now.policy))
+        if hurried.wait < now.wait and (now.values - hurried.values).max() <= task.tol / 100:
+            now = hurried
+            if task.history:
+                task.history[-1] = Sweep(now.values.copy(), played(now.policy))
+    return Solution(now.values, played(now.policy), finished)
 
 
 def linear_programming(task: Task) -> Solution:

@@ -101,7 +101,8 @@ def solve(
             task, method, horizon_of(problem, horizon) if method == _FINITE else 0, initial_policy
         )
     if not plan.converged:
-        fix = "Raise max_iter." if task.spent else "Rounding allows no less: raise tol."
+        fix = "raise tol" if gamma < 1 or method == _AVERAGE else "use a gamma below 1"
+        fix = "Raise max_iter." if task.spent else f"Rounding allows no less: {fix}."
         warnings.warn(
             f"{method} did not reach tol={tol:g} in {plan.iterations:,} iterations; its error "
             f"bound is {plan.error_bound:.3g}. {fix}",

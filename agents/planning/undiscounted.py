@@ -29,24 +29,31 @@ def may_end(mdp: FiniteMDP, chosen: Array) -> Array:
     return np.asarray(mdp.terminal | (chosen & (mdp.endings > 0)).any(axis=1))
 
 
-def made_proper(mdp: FiniteMDP, policy: Array, can_rest: Array) -> Array:
+def made_proper(mdp: FiniteMDP, policy: Array | None, can_rest: Array) -> Array:
     """Return `policy` where it can end; elsewhere head for an end, or rest if there is none."""
-    taken = one_hot(mdp, policy)
-    stuck = ~can_reach(mdp, taken, may_end(mdp, taken))
-    if not stuck.any():
-        return policy
-    graph, ends = predecessors(mdp, mdp.legal), may_end(mdp, mdp.legal)
-    steps = search(graph, ends).steps
-    rests = np.isinf(steps) & can_rest
-    if rests.any():
-        steps = search(graph, ends | rests).steps
-    if np.isinf(steps).any():
+    stuck = ~mdp.terminal
+    if policy is not None:
+        taken = one_hot(mdp, policy)
+        stuck = ~can_reach(mdp, taken, may_end(mdp, taken))
+        if not stuck.any():
+            return policy
+    onward, found = heading(mdp, mdp.legal, mdp.terminal)
+    if (rests := ~found & can_rest).any():
+        onward, found = heading(mdp, mdp.legal, rests)
+        onward[rests] = REST
+    if not found.all():
         raise ValueError(
-            f"At gamma = 1 no answer is finite: from state {mdp.name_states(np.isinf(steps))} "
+            f"At gamma = 1 no answer is finite: from state {mdp.name_states(~found)} "
             "the episode never ends and rewards never stop. Use a gamma below 1, or "
             'method="relative_value_iteration" for the best average reward.'
         )
+    return onward if policy is None else np.where(stuck, onward, policy)
+
+
+def heading(mdp: FiniteMDP, allowed: Array, havens: Array) -> tuple[Array, Array]:
+    """Return the allowed actions likeliest to come nearer an end or a haven, and where any can."""
+    graph = predecessors(mdp, allowed)
+    steps = search(graph, may_end(mdp, allowed) | havens).steps
     own_steps = np.repeat(steps, np.diff(mdp.offsets[:: mdp.n_actions]))
     nearer = mdp.terminated | (steps[mdp.next_states] < own_steps)
-    onward = np.where(rests, REST, mdp.pair_sums(mdp.probabilities * nearer).argmax(axis=1))
-    return np.where(stuck, onward, policy)
+    return (mdp.pair_sums(mdp.probabilities * nearer) * allowed).argmax(axis=1), np.isfinite(steps)

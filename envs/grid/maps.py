@@ -20,6 +20,7 @@ TELEPORTS = "ABDETUVW"
 _SYNONYMS = str.maketrans("sgpcFfHh", "SGPC..PP")
 _UNKNOWN = re.compile(f"[^.#SGPC{TELEPORTS}{TELEPORTS.lower()}]")
 _SEPARATOR = re.compile("[,;\t|]")
+_FLOORS = frozenset(".Ff")
 _SYMBOLS = (
     ". floor, # wall, S start, G goal, P pit, C cliff, and a teleport from one of "
     f"{TELEPORTS} to its lower-case letter"
@@ -63,18 +64,19 @@ def parse_map(text: str, source: str = "the map") -> Array:
     """
     if len(text) > 4 * MAX_CELLS:
         raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells; {source} is larger.")
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1)
-        if line.strip()
-    ]
-    if not lines:
+    lines = dict(enumerate(text.lstrip("\ufeff").splitlines(), 1))
+    if any(_SEPARATOR.search(line.strip()) for line in lines.values()):
+        parts = _sheet(lines, source)
+    else:
+        parts = {number: line.split() for number, line in lines.items() if line.strip()}
+    if not parts:
         raise ValueError(f"There are no rows in {source}. Draw one with {_SYMBOLS}.")
-    rows = [_row(line, f"Line {number} of {source}") for number, line in lines]
+    numbers = list(parts)
+    rows = [_row(parts[n], lines[n], f"Line {n} of {source}") for n in numbers]
     lengths = [len(row) for row in rows]
     width = int(np.bincount(lengths)[lengths].argmax())
     width = lengths[width]
-    for (number, _), length in zip(lines, lengths, strict=True):
+    for number, length in zip(numbers, lengths, strict=True):
         if length != width:
             raise ValueError(
                 f"Line {number} of {source} has {length} cells, but other rows have {width}. "
@@ -89,7 +91,7 @@ def parse_map(text: str, source: str = "the map") -> Array:
         if (letter in joined) != joined.count(letter.lower()):
             first = joined.index(letter if letter in joined else letter.lower())
             raise ValueError(
-                f"Line {lines[first // width][0]} of {source}, cell {first % width + 1}: a "
+                f"Line {numbers[first // width]} of {source}, cell {first % width + 1}: a "
                 f"teleport needs {letter} where it starts and exactly one {letter.lower()} where "
                 "it lands."
             )
@@ -101,11 +103,32 @@ def map_text(cells: Array) -> str:
     return "".join(row.tobytes().decode() + "\n" for row in cells)
 
 
-def _row(line: str, where: str) -> str:
-    if _SEPARATOR.search(line.strip()):
-        parts = [part.strip(' "') or "." for part in _SEPARATOR.split(line)]
-    else:
-        parts = line.split()
+def _sheet(lines: dict[int, str], source: str) -> dict[int, list[str]]:
+    """Return the cells of a spreadsheet by line number, without its empty margins."""
+    rows = {
+        number: [part.strip().strip('"') for part in _SEPARATOR.split(line)]
+        for number, line in lines.items()
+        if line.strip(" ")
+    }
+    filled = {number: row for number, row in rows.items() if any(row)}
+    if not filled:
+        return {}
+    used = {column for row in filled.values() for column, part in enumerate(row) if part}
+    inner = {number: row[min(used) : max(used) + 1] for number, row in filled.items()}
+    if all(map(all, inner.values())) and any(_FLOORS.intersection(row) for row in inner.values()):
+        return inner
+    # Here floor is left empty, so an empty row or column at the edge could be either.
+    edges = [f"Line {n}" for n in (min(rows), max(rows)) if n not in filled]
+    edges += [f"Column {c + 1}" for c in (0, max(map(len, rows.values())) - 1) if c not in used]
+    if edges:
+        raise ValueError(
+            f"{edges[0]} of {source} is empty, so it could be floor or a margin. Type '.' in one "
+            "of its cells, or delete it."
+        )
+    return {number: [part or "." for part in row] for number, row in rows.items()}
+
+
+def _row(parts: list[str], line: str, where: str) -> str:
     if len(parts) > 1 and any(len(part) > 1 for part in parts):
         raise ValueError(
             f"{where} is not a row of cells: {line.strip()!r:.60}. Each cell is one symbol, and "

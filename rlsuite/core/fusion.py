@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
+from rlsuite.core import checks
 from rlsuite.core.contracts import NO_LIMIT, Dynamics
 from rlsuite.core.env import CompiledEnv
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.core.mdp_sources import read_toy_text
 
+#: Where an episode is cut if nothing else would ever end it.
+FALLBACK_LIMIT = 10_000
 _UNDERSTOOD = (TimeLimit, OrderEnforcing, PassiveEnvChecker)
 # Wrappers that only look on. They must run, but the env's model and best score still hold.
 _ONLOOKERS = {
@@ -48,6 +51,16 @@ def time_limit(env: gym.Env[Any, Any]) -> int:
     """Return the step at which the env's wrappers cut an episode, or `NO_LIMIT`."""
     limits = (layer._max_episode_steps for layer in layers(env) if isinstance(layer, TimeLimit))
     return int(min(limits, default=NO_LIMIT))
+
+
+def step_limit(env: gym.Env[Any, Any], max_steps: int | None) -> int:
+    """Return the most steps that an episode is given."""
+    limit, core = time_limit(env), env.unwrapped
+    if isinstance(core, CompiledEnv) and core.dynamics.horizon is not None:
+        limit = min(limit, core.dynamics.horizon)
+    if max_steps is not None:
+        return min(limit, checks.integer("max_steps", max_steps, 1))
+    return FALLBACK_LIMIT if limit == NO_LIMIT else limit
 
 
 def alteration(env: gym.Env[Any, Any]) -> str | None:

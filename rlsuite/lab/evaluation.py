@@ -12,16 +12,17 @@ import numpy as np
 from rlsuite.agents.planning.evaluation import policy_return, schedule_return
 from rlsuite.agents.planning.plan import Plan
 from rlsuite.agents.planning.recurrent import BackwardInduction
+from rlsuite.agents.policies import action_table
 from rlsuite.core import checks
 from rlsuite.core.agent import Agent
 from rlsuite.core.arrays import Array
 from rlsuite.core.env import CompiledEnv
-from rlsuite.core.fusion import fuse, has_model, model_of
+from rlsuite.core.fusion import fuse, has_model, model_of, step_limit
 from rlsuite.core.history import END, LENGTH, RETURN
 from rlsuite.core.loops import rollout
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.core.progress import Progress
-from rlsuite.lab.playing import action_table, env_for, episode_seeds, play, step_limit
+from rlsuite.lab.playing import env_for, episode_seeds, play
 from rlsuite.lab.references import Reference, planned_return, reference
 
 
@@ -32,7 +33,8 @@ class Score:
     Attributes
     ----------
     mean : float
-        The expected return if `exact`; otherwise the mean of `returns`.
+        The expected return if `exact`; otherwise the mean of `returns`, or where the env reports
+        each step's regret, the optimum less that.
     standard_error : float
         Zero if `exact`, and NaN after a single episode.
     optimum, regret : float or None
@@ -120,11 +122,14 @@ def evaluate(
         best = Reference(checks.number("optimum", optimum), "given")
     mean = float(returns.mean()) if expected is None else expected
     regret = None if best is None else best.value - mean
-    if best is not None and best.regret_key is not None:
+    samples = returns
+    if best is not None and best.regret_key is not None:  # Regrets leave out the rewards' noise.
         regret = float(info[best.regret_key].mean())
+        mean = best.value - regret
+        samples = (best.value if best.returns is None else best.returns) - info[best.regret_key]
     if regret is not None and abs(regret) <= 1e-11 * abs(mean):  # Two sums, rounded differently.
         regret = 0.0
-    spread = float(returns.std(ddof=1)) / math.sqrt(len(seeds)) if len(seeds) > 1 else math.nan
+    spread = float(samples.std(ddof=1)) / math.sqrt(len(seeds)) if len(seeds) > 1 else math.nan
     gamma = getattr(agent, "gamma", 0.99)
     return Score(
         mean=mean,

@@ -14,6 +14,7 @@ from rlsuite.core.fusion import alteration, has_model, model_of
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.families import FAMILIES, resolve
 
+_FINDERS = {name: path for family in FAMILIES for name, path in family.references.items()}
 _known: "weakref.WeakKeyDictionary[FiniteMDP, dict[Any, Any]]" = weakref.WeakKeyDictionary()
 
 
@@ -35,9 +36,8 @@ def reference(env: gym.Env[Any, Any], seeds: Array, limit: int) -> Reference | N
     """
     if alteration(env):
         return None
-    finders = {name: path for family in FAMILIES for name, path in family.references.items()}
     for cls in type(env.unwrapped).__mro__:
-        if path := finders.get(f"{cls.__module__}:{cls.__name__}"):
+        if path := _FINDERS.get(f"{cls.__module__}:{cls.__name__}"):
             found: Reference | None = resolve(path)(env.unwrapped, seeds, limit)
             return found
     if not has_model(env, through_features=True):

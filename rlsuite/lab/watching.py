@@ -13,10 +13,11 @@ from rlsuite.core import checks
 from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
 from rlsuite.core.drawing import captioned
+from rlsuite.core.fusion import step_limit
 from rlsuite.core.pacing import Callback
 from rlsuite.core.window import Window
 from rlsuite.envs.finite.env import FiniteMDPEnv
-from rlsuite.lab.playing import episode_seeds, play, step_limit
+from rlsuite.lab.playing import episode_seeds, play
 from rlsuite.lab.recording import camera, caption, filming_env
 
 _MOST_FRAMES_A_SECOND = 30
