@@ -81,7 +81,9 @@ def _rules_policy(
     cold_day, hot_day = obs[f.OUTDOOR_AHEAD_C] < warm_c - 9, obs[f.OUTDOOR_AHEAD_C] > cool_c - 3
     stored_low_c = warm_c + shift_k if cold_day else low_c
     stored_high_c = cool_c - shift_k if hot_day else high_c
-    sells = obs[f.EXPORT_PRICE] * round_trip > lowest + 0.5 * (highest - lowest) and price >= highest
+    sells = (
+        obs[f.EXPORT_PRICE] * round_trip > lowest + 0.5 * (highest - lowest) and price >= highest
+    )
     wait_h = float(obs[f.APPLIANCE_WAIT_H])
     sunny = obs[f.PV_KW] > obs[f.LOAD_KW] + home.appliance.power_kw
     aims = SetPoints(

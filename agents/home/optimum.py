@@ -1,6 +1,5 @@
 """The best that any controller could do in an episode: control with perfect foresight."""
 
-import weakref
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -34,8 +33,8 @@ from rlsuite.envs.home.tables import World
 TOLERANCE = 0.005
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
 _REMEMBERED = 4096
-_solved: "weakref.WeakKeyDictionary[SmartHomeEnv, dict[tuple[int, int], Optimum]]"
-_solved = weakref.WeakKeyDictionary()
+#: Solved episodes, by problem, seed and length. Studies ask for the same ones many times.
+_solved: dict[tuple[str, int, int], "Optimum"] = {}
 
 
 class Optimum(NamedTuple):
@@ -61,12 +60,12 @@ def home_optimum(env: gym.Env[Any, Any], seed: int = 0, steps: int | None = None
     core = home_of(env)
     seed, length = checks.integer("seed", seed, 0, 2**63 - 1), core.world.length
     steps = length if steps is None else min(checks.integer("steps", steps, 1), length)
-    known = _solved.setdefault(core, {})
-    if (seed, steps) not in known:
-        if len(known) >= _REMEMBERED:
-            del known[next(iter(known))]
-        known[seed, steps] = _solve(core, seed, steps)
-    return known[seed, steps]
+    key = core.digest, seed, steps
+    if (found := _solved.get(key)) is None:
+        if len(_solved) >= _REMEMBERED:
+            _solved.clear()
+        found = _solved[key] = _solve(core, seed, steps)
+    return found
 
 
 def _solve(env: SmartHomeEnv, seed: int, steps: int) -> Optimum:
@@ -98,8 +97,12 @@ def true_outlook(world: World, state: Array, steps: int) -> Outlook:
     home, per_hour, first = world.home, world.steps_per_hour, int(state[s.HOUR])
     hourly = world.hours[first : first + steps // per_hour + 1]
     clock_h, days = hourly[:, t.CLOCK].astype(int), hourly[:, t.DAY].astype(int)
-    lives = occupants.live(home.people, int(state[s.SEED]), days, hourly[:, t.WEEKDAY] >= 5, clock_h)
-    loaded = (clock_h == home.appliance.loaded_h) & (lives[:, occupants.CHORE] < home.appliance.chance)
+    lives = occupants.live(
+        home.people, int(state[s.SEED]), days, hourly[:, t.WEEKDAY] >= 5, clock_h
+    )
+    loaded = (clock_h == home.appliance.loaded_h) & (
+        lives[:, occupants.CHORE] < home.appliance.chance
+    )
     loads = [
         (at, start_choices(home.appliance, world.length - at))
         for at in (np.flatnonzero(loaded) * per_hour).tolist()
@@ -132,7 +135,9 @@ def true_outlook(world: World, state: Array, steps: int) -> Outlook:
 
 
 @jit
-def _actions(home: Home, heat: Array, tank: Array, battery: Array, car: Array, start: Array) -> Array:
+def _actions(
+    home: Home, heat: Array, tank: Array, battery: Array, car: Array, start: Array
+) -> Array:
     actions = np.empty((heat.size, len(s.ACTIONS)), np.float32)
     for i in range(heat.size):
         write_action(home, heat[i], tank[i], battery[i], car[i], start[i], actions[i])

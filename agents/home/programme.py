@@ -63,7 +63,9 @@ class Programme:
         """Add terms to rows that are there already."""
         self._entries.append(_stacked(len(variables), rows, variables, weights))
 
-    def either(self, first: Array, most: float, second: Array, other_most: float, at: Array) -> None:
+    def either(
+        self, first: Array, most: float, second: Array, other_most: float, at: Array
+    ) -> None:
         """Allow only one of two flows at the steps `at`."""
         on = self.variables(0, 1, at=at, group=1 + len(self._switched))
         self._switched.append((on, first[at], second[at]))
@@ -74,7 +76,10 @@ class Programme:
         """Return the finished programme."""
         cost, low, high, step, group = np.hstack(self._columns)
         rows, columns, weights = np.hstack(self._entries)
-        places, shape = (rows.astype(np.int32), columns.astype(np.int32)), (self._height, self._width)
+        places, shape = (
+            (rows.astype(np.int32), columns.astype(np.int32)),
+            (self._height, self._width),
+        )
         flows = np.full((self._width, 2), -1)
         for on, first, second in self._switched:
             flows[on, 0], flows[on, 1] = first, second

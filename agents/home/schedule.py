@@ -43,6 +43,8 @@ class Outlook(NamedTuple):
     loads: Sequence[tuple[int, int]]
     #: What the stores are worth at the end. With none, they are worth nothing.
     terms: Sequence[Term]
+    #: What the tank should hold after each step, against draws that are larger than expected.
+    tank_reserve_kwh: Array | None = None
 
 
 class Powers(NamedTuple):
@@ -158,6 +160,10 @@ class Schedule:
         kwh = self._lp.variables(0, held.capacity_kwh)
         before = [(kwh, min(self.now[f.TANK_KWH], held.capacity_kwh), held.kept)]
         self._evolve(kwh, -held.hours * drawn, before, (heating, held.hours), (cold, held.hours))
+        if (reserve := self.outlook.tank_reserve_kwh) is not None:
+            at = np.flatnonzero(reserve > 0)
+            lacking = self._lp.variables(0, _FAR, home.comfort.cold_water_price_per_kwh / 4, at)
+            self._lp.rows(reserve[at], np.inf, (kwh[at], 1), (lacking, 1))
         self._settle(settlement.TANK, (kwh, 1.0))
 
     def _add_battery(self) -> None:

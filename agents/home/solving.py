@@ -96,12 +96,16 @@ def _round(model: Model, x: Array) -> Array:
     values = x.copy()
     switches = np.flatnonzero(model.flows[:, 0] >= 0)
     on, off = x[model.flows[switches]].T.clip(0)
-    values[switches] = np.where(on + off > _TINY, on / np.maximum(on + off, _TINY), x[switches] > 0.5)
+    values[switches] = np.where(
+        on + off > _TINY, on / np.maximum(on + off, _TINY), x[switches] > 0.5
+    )
     for group in np.unique(model.group[model.group >= 0]):
         members = np.flatnonzero(model.group == group)
         shares = values[members].clip(0, 1)
         if group < FIRST_CHOICE:
-            values[members] = np.diff(np.floor(shares.round(6).cumsum() + 0.5), prepend=0).clip(0, 1)
+            values[members] = np.diff(np.floor(shares.round(6).cumsum() + 0.5), prepend=0).clip(
+                0, 1
+            )
         else:
             values[members] = (np.arange(members.size) == shares.argmax()) & (shares.sum() > 0.5)
     return values
@@ -113,7 +117,9 @@ def solve(model: Model, tolerance: float = np.inf) -> Solution:
     return _integral(solver, solver.run(), tolerance)
 
 
-def _integral(solver: _Solver, relaxed: Array, tolerance: float, *, branch: bool = True) -> Solution:
+def _integral(
+    solver: _Solver, relaxed: Array, tolerance: float, *, branch: bool = True
+) -> Solution:
     cost = solver.model.cost
     bound, x = float(cost @ relaxed), solver.rounded(relaxed)
     if cost @ x - bound > tolerance:
@@ -129,7 +135,9 @@ def solve_in_stages(model: Model, tolerance: float, stage: int, ahead: int) -> S
     """Solve `stage` steps at a time, each looking `ahead` steps further."""
     by_row = model.matrix.tocsr()
     touched = model.step[by_row.indices]
-    first, last = (reduce.reduceat(touched, by_row.indptr[:-1]) for reduce in (np.minimum, np.maximum))
+    first, last = (
+        reduce.reduceat(touched, by_row.indptr[:-1]) for reduce in (np.minimum, np.maximum)
+    )
     joining = first // stage != last // stage
     starts = range(0, model.step.max() + 1, stage)
     x, prices, bound = np.zeros(model.cost.size), np.zeros(first.size), 0.0

@@ -128,7 +128,8 @@ class Building(Section):
             mass_kwh_per_k=self.mass_kj_per_m2k * floor / 3600,
             air_mass_kw_per_k=to_air * to_mass / surface / 1000,
             air_outdoor_kw_per_k=(draught + to_air * glass / surface) / 1000,
-            mass_outdoor_kw_per_k=(1 / (1 / opaque - 1 / to_mass) + to_mass * glass / surface) / 1e3,
+            mass_outdoor_kw_per_k=(1 / (1 / opaque - 1 / to_mass) + to_mass * glass / surface)
+            / 1e3,
             sun_to_air=sun_to_air,
             sun_to_mass=sun_to_mass,
             gains_to_air=(1 + sun_to_air) / 2,

@@ -103,6 +103,13 @@ class Calendar:
         ends = np.minimum(first_hours + hours, len(self.times))
         return np.asarray(self._missing_before[ends] == self._missing_before[first_hours])
 
+    def longest_run(self, most_days: int) -> tuple[dt.date, int]:
+        """Return the first day and the length of the longest covered stretch, up to `most_days`."""
+        days = next(
+            n for n in range(most_days, -1, -1) if self.covers(self.midnights, 24 * n).any()
+        )
+        return self.times[self.midnights[self.covers(self.midnights, 24 * days)][0]].date(), days
+
     def held_out(self) -> tuple[Array, Array]:
         """Return the first hours of the test weeks, and of the validation week after each."""
         fortnights = self.midnights[self.covers(self.midnights, 14 * 24)]

@@ -2,6 +2,7 @@
 
 import copy
 import datetime as dt
+import functools
 import itertools
 import os
 from typing import Any
@@ -136,6 +137,11 @@ class SmartHomeEnv(CompiledEnv):
         )
         space = observation_space(self.world, self.house.building.network().loss_kw_per_k)
         super().__init__(dynamics, space, action_space, render_mode=render_mode)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A hash that is the same for envs with the same episodes."""
+        return self.dynamics.digest()
 
     @property
     def now(self) -> pd.Timestamp:

@@ -175,10 +175,18 @@ def living(
     if leave <= hour < back and staying >= usual.stay_home_share:
         doing = AWAY
     activity = _ACTIVITY[3 if doing == AWAKE and hour >= _EVENING_H else doing]
-    load_kw = people.load_kw * activity * (1.0 + (0.8 if doing == AWAKE else 0.2) * (first - second))
+    load_kw = (
+        people.load_kw * activity * (1.0 + (0.8 if doing == AWAKE else 0.2) * (first - second))
+    )
     # Showers on waking, washing up on coming back, baths before bed.
     share = 0.45 * (hour == wake) + 0.2 * (hour == back) + 0.35 * (hour == max(sleep - 2, back))
-    return doing, load_kw, people.water_kwh_per_day * share * (0.6 + 0.8 * thirst), 0.5 + trip, chore
+    return (
+        doing,
+        load_kw,
+        people.water_kwh_per_day * share * (0.6 + 0.8 * thirst),
+        0.5 + trip,
+        chore,
+    )
 
 
 @kernel

@@ -52,6 +52,10 @@ class World(NamedTuple):
     metered: bool
     scratch: tuple[Array, Array, Array]
 
+    def played_hours(self) -> Array:
+        """Return the hours that some episode plays."""
+        return np.unique(self.first_hours[:, None] + np.arange(self.length // self.steps_per_hour))
+
 
 @jit
 def kwh_per_kwh_heat(home: Home, outdoor_c: Array) -> Array:
@@ -139,7 +143,9 @@ def _prices_ahead(prices: Array, calendar: Calendar) -> Array:
         return coming
     days = sliding_window_view(np.pad(calendar.day, (0, AHEAD), "edge"), AHEAD)[1:]
     known = days <= (calendar.day + (calendar.clock_h >= _PUBLISHED_H))[:, None]
-    day_before = np.where(np.arange(len(prices))[:, None] + np.arange(AHEAD) < 23, prices[0], day_before)
+    day_before = np.where(
+        np.arange(len(prices))[:, None] + np.arange(AHEAD) < 23, prices[0], day_before
+    )
     return np.where(known, coming, day_before)
 
 

@@ -72,7 +72,9 @@ class Tariff(Section):
         """Return what the kernels need."""
         share, fixed = self.export_share_of_price, self.export_per_kwh
         unstated = fixed is None and share == 0
-        offset = (_USUAL_EXPORT_PER_KWH if unstated else fixed or 0.0) - share * self.surcharge_per_kwh
+        offset = (
+            _USUAL_EXPORT_PER_KWH if unstated else fixed or 0.0
+        ) - share * self.surcharge_per_kwh
         limits = float(self.import_limit_kw), float(self.export_limit_kw)
         return Grid(*limits, float(offset), share / (1 + self.tax_share), unstated)
 

@@ -1,0 +1,1 @@
+"""Studies of the smart home: its controllers, its occupants and its report."""

@@ -1,0 +1,272 @@
+"""Compares the controllers of one or several houses, beside the best that any could do."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+
+from rlsuite.agents.approx import learners as estimators
+from rlsuite.agents.home.base import home_of
+from rlsuite.agents.home.baselines import HomeRules, Thermostat
+from rlsuite.agents.home.mpc import MPC, PRESENCE_SHAPE
+from rlsuite.agents.home.optimum import home_optimum
+from rlsuite.agents.home.thermal_fit import fit_thermal
+from rlsuite.core import checks
+from rlsuite.core.files import StrPath
+from rlsuite.core.progress import Progress
+from rlsuite.envs.home.house import House, HouseSource, read_house
+from rlsuite.lab.home.logs import home_log, read_home_log
+from rlsuite.lab.home.presence import PresenceForecast, predict_presence
+from rlsuite.lab.home.training import EnvMaker, Trained, known_learners, train, week_seeds
+from rlsuite.lab.home.unusual import DETECTORS, unusual_days
+from rlsuite.lab.report import write_csv
+
+CONTROLLERS = ("thermostat", "rules", "mpc", "learned", "optimum")
+_SUMMED = ["cost", "discomfort_kh", "total", "cold_water_kwh", "car_short_kwh", "import_cost"]
+_SUMMED += ["settlement", "import_kwh", "export_kwh", "pv_kwh"]
+_USES = ["load_kwh", "heat_pump_kwh", "water_heater_kwh", "car_charger_kwh", "appliance_kwh"]
+_SHARED_TABLES = "occupants", "comfort", "tariff", "forecast"
+_LOGGED_DAYS = 365
+
+
+@dataclass
+class HouseResult:
+    """What one house's controllers did: for each, a log of every episode."""
+
+    house: House
+    env: gym.Env[Any, Any]
+    trained: list[Trained] = field(default_factory=list)
+    logs: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    bounds: list[float] = field(default_factory=list)
+
+    @property
+    def chosen(self) -> Trained:
+        """The learned controller that did best on the validation weeks."""
+        return min(self.trained, key=lambda each: each.validation_total)
+
+
+@dataclass
+class OccupantResult:
+    """What was learned of the occupants, and MPC's logs under each belief about them."""
+
+    source: str
+    presence: PresenceForecast
+    unusual: pd.DataFrame | str
+    logs: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+
+
+def compare_homes(
+    *houses: HouseSource,
+    out: StrPath | None = None,
+    year: bool = False,
+    learners: Sequence[str] = ("search", "tree"),
+    steps: int | None = None,
+    fitted_model: bool = False,
+    sensors: Any = None,
+    presence_column: str | None = None,
+    classifier: Any = "boosting",
+    detector: Any = "isolation_forest",
+    seed: int = 0,
+    verbose: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Train and compare controllers on held-out weeks, and return a row for each.
+
+    Figures are means for a week, or the sums of a year.
+
+    Parameters
+    ----------
+    *houses : str, path, dict or House
+        By default the all-electric preset. Several share the first one's occupants, comfort, tariff
+        and forecasts, and `yearly_saving` is counted from the first.
+    out : path, optional
+        The folder for report.html and results.csv.
+    year : bool
+        Whether to play one whole year in place of the test weeks.
+    learners : list of str
+        From "search", "tree", "fittedq", "dqn", "ppo" and "sac". The best on the validation weeks
+        is the `learned` row.
+    steps : int, optional
+        Each learner's budget, in place of its usual one.
+    fitted_model : bool
+        Whether MPC fits its thermal model to logs of the training weeks.
+    sensors, presence_column, classifier, detector
+        A sensor log in place of a simulated one, and the options of `predict_presence` and
+        `unusual_days`.
+    seed : int
+    verbose : bool
+        Whether to print what was read, and each stage, on standard error.
+    **options
+        Those of ``rlsuite/SmartHome-v0``: `weather`, `prices`, `load`, `pv`, `timezone` and
+        `step_minutes`; and with `year`, `start`.
+    """
+    for name in options.keys() - {"weather", "prices", "load", "pv", "timezone", "step_minutes"}:
+        if name != "start" or not checks.flag("year", year):
+            raise TypeError(f"compare_homes takes no option {name!r} here. See its docstring.")
+    learners, seed = known_learners(learners), checks.integer("seed", seed)
+    steps = None if steps is None else checks.integer("steps", steps, 1)
+    estimators.classifier(classifier)
+    estimators.build("detector", detector, DETECTORS)
+    specs, notes = _on_equal_terms([read_house(house) for house in houses or ["all_electric"]])
+    makers = [_env_maker(house, options) for house in specs]
+    span = "year" if year else "test"
+    results = [
+        HouseResult(h, make(span, "continuous")) for h, make in zip(specs, makers, strict=True)
+    ]
+    makers[0]("train", "continuous")
+    notes = home_of(results[0].env).notes + notes
+    occupants = _learn_occupants(makers[0], sensors, presence_column, classifier, detector, seed)
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+    if verbose and notes:
+        print(*notes, sep="\n", file=sys.stderr)
+
+    stage = functools.partial(_stage, verbose)
+    for result, make in zip(results, makers, strict=True):
+        label = f"{result.house.name}: " if len(results) > 1 else ""
+        for name in learners:
+            with stage(f"{label}Training {name}") as show:
+                result.trained.append(train(name, make, steps, seed, show))
+        training = make("train", "continuous")
+        thermal = _fitted(training, seed) if fitted_model and result.house.heat_pump else None
+        players = {
+            "thermostat": (Thermostat(training), result.env),
+            "rules": (HomeRules(training), result.env),
+            "mpc": (MPC(training, thermal=thermal), result.env),
+            "learned": (result.chosen.agent, make(span, result.chosen.actions)),
+            "optimum": (None, result.env),
+        }
+        for name, (controller, env) in players.items():
+            with stage(f"{label}Playing {name}") as show:
+                result.logs[name] = play_all(controller, env, seed, show)
+        result.bounds = [home_optimum(result.env, s).bound for s in week_seeds(result.env, seed)]
+    beliefs = {"always at home": np.ones(PRESENCE_SHAPE), "classifier": occupants.presence.table}
+    for name, table in beliefs.items():
+        with stage(f"Pricing presence: {name}") as show:
+            controller = MPC(makers[0]("train", "continuous"), presence=table)
+            occupants.logs[name] = play_all(controller, makers[0]("test", "continuous"), seed, show)
+
+    table = results_table(results, year)
+    if out is not None:
+        from rlsuite.lab.home.pages import write_report
+
+        write_csv(table, Path(out) / "results.csv")
+        write_report(Path(out) / "report.html", results, table, occupants, notes, fitted_model)
+    return table
+
+
+def play_all(
+    controller: Any, env: gym.Env[Any, Any], seed: int, show: Callable[[float], None] | None = None
+) -> list[pd.DataFrame]:
+    """Return a log of each episode of a split. The controller None is the optimum."""
+    logs, seeds = [], week_seeds(env, seed)
+    for each in seeds:
+        logs.append(home_log(controller or home_optimum(env, each), env, each))
+        if show is not None:
+            show(len(logs) / len(seeds))
+    return logs
+
+
+def summary(logs: list[pd.DataFrame], house: House) -> dict[str, float]:
+    """Return the mean episode's money, comfort and energy, and the greatest power of any."""
+    steps = pd.concat(logs)
+    steps["total"], hours = -steps["reward"], (steps.index[1] - steps.index[0]).seconds / 3600
+    means = steps.sum() / len(logs)
+    sold_sun = np.minimum(steps["export_kwh"], steps["pv_kwh"]).sum() / len(logs)
+    cycles = np.nan
+    if battery := house.battery:
+        cycles = means["discharge_kwh"] / battery.round_trip_share**0.5 / battery.capacity_kwh
+    return {
+        **means[_SUMMED],
+        "energy_kwh": means[_USES].sum(),
+        "peak_kw": steps["import_kwh"].max() / hours,
+        "self_consumption": 1 - sold_sun / means["pv_kwh"] if means["pv_kwh"] > 1e-6 else np.nan,
+        "battery_cycles": cycles,
+    }
+
+
+def results_table(results: list[HouseResult], year: bool) -> pd.DataFrame:
+    """Return a row for each controller of each house."""
+    tables = []
+    for result in results:
+        rows = {name: summary(logs, result.house) for name, logs in result.logs.items()}
+        table = pd.DataFrame(rows).T.rename_axis("controller")
+        gap = table.at["thermostat", "total"] - table.at["optimum", "total"]
+        saved = table.at["thermostat", "total"] - table["total"]
+        table["gap_closed"] = saved / gap if gap > 1e-4 else np.nan
+        table["bound"], table["period"] = np.mean(result.bounds), "year" if year else "week"
+        tables.append(table.assign(house=result.house.name))
+        if len(results) > 1:
+            tables[-1]["yearly_saving"] = (tables[0]["cost"] - table["cost"]) * (
+                1 if year else 365 / 7
+            )
+    return pd.concat(tables).reset_index()
+
+
+def _on_equal_terms(houses: list[House]) -> tuple[list[House], list[str]]:
+    first, equal, notes = houses[0], [], []
+    for house in houses:
+        changes: dict[str, Any] = {}
+        for table in _SHARED_TABLES:
+            if getattr(house, table) != getattr(first, table):
+                changes[table] = getattr(first, table)
+                notes.append(f"{house.name} is given the [{table}] of {first.name}.")
+        if house.name in [other.name for other in equal]:
+            changes["name"] = f"{house.name} {len(equal) + 1}"
+        equal.append(house.model_copy(update=changes))
+    return equal, notes
+
+
+def _env_maker(house: House, options: dict[str, Any]) -> EnvMaker:
+    shared = {name: value for name, value in options.items() if name != "start"}
+
+    @functools.cache
+    def make(split: str, actions: str) -> gym.Env[Any, Any]:
+        span: dict[str, Any] = {"split": split}
+        if split in ("year", "log"):
+            calendar = home_of(make("test", "continuous")).calendar
+            first, days = calendar.longest_run(_LOGGED_DAYS)
+            span = {"days": days, "start": first}
+            if split == "year":
+                span = {"days": 365, "start": options.get("start") or first}
+        return gym.make("rlsuite/SmartHome-v0", house=house, actions=actions, **span, **shared)
+
+    return make
+
+
+def _fitted(env: gym.Env[Any, Any], seed: int) -> Any:
+    seeds = week_seeds(env, seed)
+    weeks = [home_log(HomeRules(env), env, each) for each in seeds[:: max(len(seeds) // 6, 8)]]
+    return fit_thermal(pd.concat(weeks))
+
+
+def _learn_occupants(
+    make: EnvMaker, sensors: Any, column: str | None, classifier: Any, detector: Any, seed: int
+) -> OccupantResult:
+    if sensors is None:
+        env = make("log", "continuous")
+        log = home_log(Thermostat(env), env, seed + 1)
+        source = f"{home_of(env).days} simulated days under the thermostat"
+        presence = predict_presence(log[["present"]], classifier, seed=seed)
+    else:
+        log, source = read_home_log(sensors), "the sensor log"
+        presence = predict_presence(log, classifier, column=column, seed=seed)
+    try:
+        return OccupantResult(source, presence, unusual_days(log, detector, seed=seed))
+    except ValueError as too_short:
+        return OccupantResult(source, presence, str(too_short))
+
+
+@contextmanager
+def _stage(verbose: bool, label: str) -> Iterator[Callable[[float], None]]:
+    if verbose:
+        print(label, file=sys.stderr, flush=True)
+    with Progress(label) as progress:
+        yield progress.update

@@ -1,0 +1,107 @@
+"""Flags the days of a log that are unlike the others, with any outlier detector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import covariance, ensemble, neighbors, svm
+from sklearn.linear_model import Ridge
+
+from rlsuite.agents.approx.learners import build
+from rlsuite.core import checks
+from rlsuite.core.arrays import Array
+from rlsuite.lab.home.logs import hourly, read_home_log
+
+_FLAGGED = 0.03
+DETECTORS: dict[str, Any] = {
+    "isolation_forest": lambda: ensemble.IsolationForest(contamination=_FLAGGED),
+    "local_outlier_factor": lambda: neighbors.LocalOutlierFactor(contamination=_FLAGGED),
+    "one_class_svm": lambda: svm.OneClassSVM(nu=_FLAGGED),
+    "elliptic_envelope": lambda: covariance.EllipticEnvelope(contamination=_FLAGGED),
+}
+#: The meters that are watched in a log of the simulator, and the weather that explains them.
+METERS = "load_kwh", "heat_pump_kwh", "water_heater_kwh", "pv_kwh", "air_c"
+_WEATHER = "outdoor_c", "sun_kw"
+_FEWEST_DAYS, _FEWEST_HOURS, _DAYS_PER_TERM = 10, 20, 6
+
+
+def unusual_days(
+    log: Any,
+    detector: Any = "isolation_forest",
+    *,
+    columns: Sequence[str] | None = None,
+    given: Sequence[str] | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Return each whole day's `score` (higher is odder), whether it is `unusual`, and `why`.
+
+    A day is described by how far each column's mean, and its oddest six hours, lie from what the
+    weather and the weekend explain.
+
+    Parameters
+    ----------
+    log : path or DataFrame
+        What `read_home_log` takes.
+    detector : str, dict or estimator
+        One of `DETECTORS`, which flag 3% of the days, or any scikit-learn outlier detector.
+    columns : list of str, optional
+        What to watch. By default the `METERS` of a simulated log, and everything in another.
+    given : list of str, optional
+        What explains them. By default `outdoor_c` and `sun_kw`, if the log has them.
+    seed : int
+    """
+    model = build("detector", detector, DETECTORS, seed)
+    if not hasattr(model, "fit_predict") or hasattr(model, "n_clusters"):
+        raise TypeError(f"Give an outlier detector, such as IsolationForest(); got {model!r:.100}.")
+    hours = hourly(read_home_log(log))
+    given = [name for name in _WEATHER if name in hours] if given is None else list(given)
+    if columns is None:
+        columns = METERS if {*METERS} <= {*hours} else [n for n in hours if n not in given]
+    hours = hours[[checks.choice("column", name, hours.columns) for name in (*columns, *given)]]
+    hours = hours.dropna(axis=1, how="all").dropna()
+    hours = hours[hours.groupby(hours.index.normalize()).transform("size") >= _FEWEST_HOURS]
+    days = hours.groupby(hours.index.normalize().rename("day")).mean()
+    if len(days) < _FEWEST_DAYS:
+        raise ValueError(f"The log has {len(days)} whole days, and {_FEWEST_DAYS} are needed.")
+    quarters = hours.groupby([hours.index.normalize(), hours.index.hour // 6]).mean().unstack()
+    causes = _causes(days.filter(given))
+    described = {}
+    for name in (name for name in columns if name in days and hours[name].std() > 1e-9):
+        parts = np.column_stack([_surprise(part, causes) for _, part in quarters[name].items()])
+        described[name] = _surprise(days[name], causes)
+        described[f"{name} for six hours"] = parts[range(len(days)), abs(parts).argmax(axis=1)]
+    if not described:
+        raise ValueError("No column of the log ever changes, so no day is unusual.")
+    surprises = pd.DataFrame(described, days.index)
+    # A fault shows in one or two columns, which a detector could lose among the rest.
+    sizes = np.sort(surprises.abs().to_numpy(), axis=1)[:, ::-1][:, :3]
+    unusual = model.fit_predict(sizes) == -1
+    last = model[-1] if hasattr(model, "steps") else model
+    normality = getattr(last, "negative_outlier_factor_", None)
+    normality = model.decision_function(sizes) if normality is None else normality
+    worst = surprises.abs().idxmax(axis=1)
+    why = [
+        f"{'high' if surprises.at[day, name] > 0 else 'low'} {name}" for day, name in worst.items()
+    ]
+    unusual &= sizes[:, 0] > np.median(sizes[:, 0])  # An unusually usual day is no fault.
+    return pd.DataFrame({"score": -normality, "unusual": unusual, "why": why}, days.index)
+
+
+def _causes(weather: pd.DataFrame) -> Array:
+    """Return the weekend, and the weather of the day and the day before, with a few bends."""
+    scaled = ((weather - weather.mean()) / (weather.std() + 1e-9)).to_numpy()
+    before = np.vstack([scaled[:1], scaled[:-1]])
+    bends = (np.maximum(scaled - knot, 0) for knot in (0.0, -0.7, 0.7))
+    terms = np.column_stack([weather.index.weekday >= 5, scaled, *bends, before])
+    return np.asarray(terms[:, : len(terms) // _DAYS_PER_TERM], float)
+
+
+def _surprise(values: pd.Series, causes: Array) -> Array:
+    """Return how far each value lies from what the causes explain, in units of the usual miss."""
+    seen, weights = values.fillna(values.median()).to_numpy(), np.ones(len(values))
+    for _ in range(3):  # Reweighting keeps the faults from bending the fit.
+        misses = seen - Ridge(0.1).fit(causes, seen, weights).predict(causes)
+        usual = np.quantile(abs(misses), 0.9) / 1.645 + 0.05 * seen.std() + 1e-9
+        weights = 1 / np.maximum(abs(misses) / (2 * usual), 1) ** 2
+    return np.asarray(misses / usual)
