@@ -85,7 +85,8 @@ def new_pool(checked: Checked, seeds: int, jobs: int | None, scheduler: str | No
     """Return workers that suit the pairs."""
     jobs = joblib.cpu_count() if jobs is None else checks.integer("jobs", jobs, 1, 4096)
     timed = any(pair.budget.time_limit or pair.budget.seconds for pair in checked.pairs)
-    few = jobs == 1 or len(checked.pairs) * seeds <= _MOST_RUNS_ON_THREADS
+    one_by_one = [p for p in checked.pairs if not p.is_bandit]
+    few = jobs == 1 or len(one_by_one) * seeds <= _MOST_RUNS_ON_THREADS
     return Pool(jobs, threads=checked.compiled and few and not timed, scheduler=scheduler)
 
 

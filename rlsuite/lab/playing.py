@@ -6,19 +6,14 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from rlsuite.agents.policies import action_table as action_table
 from rlsuite.agents.policies import chooser
 from rlsuite.core import checks
 from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
-from rlsuite.core.contracts import NO_LIMIT
-from rlsuite.core.env import CompiledEnv
-from rlsuite.core.fusion import mask_source, time_limit
+from rlsuite.core.fusion import mask_source
 from rlsuite.core.rng import derive_seeds
 from rlsuite.core.saving import require_spaces
 
-#: Where an episode is cut if nothing else would ever end it.
-FALLBACK_LIMIT = 10_000
 _EPISODE_SEEDS = 2**31
 
 
@@ -53,16 +48,6 @@ def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         if in_use and not (agent.owns_run or agent.loop == "fused"):
             return copy.deepcopy(env)
     return env
-
-
-def step_limit(env: gym.Env[Any, Any], max_steps: int | None) -> int:
-    """Return the most steps that an episode is given."""
-    limit, core = time_limit(env), env.unwrapped
-    if isinstance(core, CompiledEnv) and core.dynamics.horizon is not None:
-        limit = min(limit, core.dynamics.horizon)
-    if max_steps is not None:
-        return min(limit, checks.integer("max_steps", max_steps, 1))
-    return FALLBACK_LIMIT if limit == NO_LIMIT else limit
 
 
 def play(

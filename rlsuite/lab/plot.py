@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter
 from rlsuite.core import checks, drawing
 from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
+from rlsuite.core.fusion import step_limit
 from rlsuite.core.history import History, span_edges, span_means
 from rlsuite.envs.finite.env import FiniteMDPEnv
 
@@ -167,7 +168,7 @@ def _groups(agents: Any) -> dict[str, list[Agent]]:
 
 
 def _shared_optimum(envs: list[gym.Env[Any, Any]]) -> float | None:
-    from rlsuite.lab.playing import episode_seeds, step_limit
+    from rlsuite.lab.playing import episode_seeds
     from rlsuite.lab.references import reference
 
     found = [reference(env, episode_seeds(0, 5), step_limit(env, None)) for env in envs]

@@ -15,7 +15,8 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.drawing import captioned
 from rlsuite.core.env import CompiledEnv
 from rlsuite.core.files import StrPath, replacing
-from rlsuite.lab.playing import Step, env_for, episode_seeds, play, step_limit
+from rlsuite.core.fusion import step_limit
+from rlsuite.lab.playing import Step, env_for, episode_seeds, play
 
 _LAST_FRAME_MS = 1200
 

@@ -76,6 +76,11 @@ class Pair:
         """The agent's class."""
         return agent_class(self.agent) if isinstance(self.agent, str) else self.agent
 
+    @property
+    def is_bandit(self) -> bool:
+        """Whether the agent is a bandit's, whose runs can be played many to a compiled call."""
+        return bool(self.agent and self.cls.__module__.startswith("rlsuite.agents.bandit."))
+
     def build(self, env: gym.Env[Any, Any], seed: int) -> Any:
         """Return the untrained agent of a run."""
         return make_agent(self.cls, env, self.options, seed)

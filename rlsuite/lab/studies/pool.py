@@ -75,6 +75,6 @@ class Pool:
                 for result in worker.run(block._replace(seeds=taken)):
                     finished.put((block.key, result))
                 fitting = len(taken) * _BLOCK_SECONDS / max(time.monotonic() - began, 1e-6)
-                sizes[block.key] = max(1, int(min(fitting, 8 * len(taken))))
+                sizes[block.key] = max(1, int(min(fitting, 64 * len(taken))))
         except Exception as error:
             finished.put(error)

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from rlsuite.core.arrays import Array
+from rlsuite.core.fusion import step_limit
 from rlsuite.core.history import span_edges, span_means
 from rlsuite.core.jit import work_clock
 from rlsuite.core.pacing import Callback
-from rlsuite.lab.baselines import baselines
+from rlsuite.lab.baselines import Baselines, baselines
 from rlsuite.lab.evaluation import Score, evaluate
-from rlsuite.lab.playing import step_limit
 from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.spec import Budget
 
@@ -73,7 +73,7 @@ class Runner:
     def _bandit_runs(self, seeds: Sequence[int], filmed: int | None) -> list[Result] | None:
         """Play all the seeds in one compiled call, if the pair is a bandit that allows it."""
         pair, setting, steps = self._pair, self._pair.env, self._pair.budget.steps
-        if not (pair.agent and pair.cls.__module__.startswith("rlsuite.agents.bandit.")):
+        if not pair.is_bandit:
             return None
         if not steps or pair.budget.seconds or setting.test or setting.optimum is not None:
             return None
@@ -188,6 +188,12 @@ class Runner:
     def _baselines(self) -> Result:
         setting = self._pair.env
         problems = range(_BASELINE_PROBLEMS if setting.fresh_problems else 1)
+        if setting.optimum is None and "Bandit" in str(setting.source):
+            from rlsuite.lab.bandit import random_regret
+
+            drawn = problems if setting.fresh_problems else [None]
+            if (exact := random_regret(setting.make(0, for_scoring=True), drawn)) is not None:
+                return Result(0, Baselines(exact, 0.0)._asdict())
         envs = (setting.make(seed, for_scoring=True) for seed in problems)
         found = [baselines(env, self._episodes(env), setting.optimum) for env in envs]
         if found[0] is None:

@@ -24,7 +24,7 @@ COMMIT;
 
 
 class Store:
-    """The file `runs.sqlite` in a folder, or memory if there is no folder."""
+    """The file `runs.sqlite` in a folder. Without a folder, nothing is kept."""
 
     def __init__(self, folder: Path | None) -> None:
         self._path = ":memory:" if folder is None else folder / "runs.sqlite"
@@ -63,6 +63,8 @@ class Store:
 
     def add(self, results: list[tuple[str, Result]]) -> None:
         """Store runs, all or none. Failed ones are left out, so that they are tried again."""
+        if self._path == ":memory:":
+            return
         rows = [
             (
                 key,
