@@ -21,7 +21,7 @@ from rlsuite.core.files import StrPath
 from rlsuite.core.jit import compiled, jit, kernel
 from rlsuite.core.pacing import Pacer
 from rlsuite.envs.checkers.bits import facing
-from rlsuite.envs.checkers.pdn import Game
+from rlsuite.envs.checkers.records import Game
 
 SHIPPED = Path(__file__).parent / "data" / "patterns.zip"
 _METHODS = {"td_leaf": TD_LEAF, "td": TD}

@@ -38,7 +38,9 @@ class CheckersAEC(AECEnv):  # type: ignore[misc]
         seen, count = self._table.observation_space, len(self._table.mask)
         self.action_spaces = {name: gym.spaces.Discrete(count) for name in self.possible_agents}
         self.observation_spaces = {
-            name: gym.spaces.Dict(observation=seen, action_mask=gym.spaces.Box(0, 1, (count,), np.int8))
+            name: gym.spaces.Dict(
+                observation=seen, action_mask=gym.spaces.Box(0, 1, (count,), np.int8)
+            )
             for name in self.possible_agents
         }
 

@@ -1,5 +1,6 @@
 """The board and its moves, for use from Python."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 from typing import Self
@@ -13,7 +14,7 @@ from rlsuite.envs.checkers import game as games
 from rlsuite.envs.checkers import rules
 from rlsuite.envs.checkers.bits import BITS, BLACK, BOARD, index_of, offset, squares_of
 from rlsuite.envs.checkers.fen import Position, read_fen, write_fen
-from rlsuite.envs.checkers.game import KINGS, LOST, OTHER, OWN, QUIET, REPEATED, SIDE, STALLED
+from rlsuite.envs.checkers.game import KEYS, KINGS, LOST, OTHER, OWN, QUIET, REPEATED, SIDE, STALLED
 
 COLOURS = ("black", "white")
 #: Results as PDN gives them. In English checkers "1-0" is a win for Black, who moves first.
@@ -62,6 +63,16 @@ class Move:
         return f"Move({self})"
 
 
+_move_of = functools.lru_cache(4096)(Move.from_code)
+
+
+@functools.lru_cache(64)
+def _moves_in(position: bytes) -> tuple[Move, ...]:
+    codes = np.empty(rules.MAX_MOVES, np.int64)
+    count = _legal(np.frombuffer(position, np.int64).copy(), codes)
+    return tuple(sorted(map(_move_of, codes[:count].tolist()), key=lambda move: move.path))
+
+
 class Board:
     """A game of English checkers. Black stands on 1 to 12, and moves first.
 
@@ -84,8 +95,13 @@ class Board:
     @classmethod
     def from_fen(cls, fen: str, *, quiet_plies: int = 0) -> Self:
         """Set up a position such as "B:W18,K26:B1-4", after `quiet_plies` of the 80 that draw."""
+        return cls.from_position(read_fen(fen), checks.integer("quiet_plies", quiet_plies, 0, 80))
+
+    @classmethod
+    def from_position(cls, position: Position, quiet_plies: int = 0) -> Self:
+        """Set up a position that is known to be sound."""
         board = cls.__new__(cls)
-        board._start(read_fen(fen), checks.integer("quiet_plies", quiet_plies, 0, 80))
+        board._start(position, quiet_plies)
         return board
 
     @classmethod
@@ -128,9 +144,7 @@ class Board:
 
     def legal_moves(self) -> list[Move]:
         """Return the legal moves in order of their squares. Each route of a capture is a move."""
-        codes = np.empty(rules.MAX_MOVES, np.int64)
-        found = map(Move.from_code, codes[: _legal(self.state, codes)].tolist())
-        return sorted(found, key=lambda move: move.path)
+        return list(_moves_in(self.state[:KEYS].tobytes()))
 
     def readings(self, text: str) -> list[Move]:
         """Return the legal moves that a text could mean, one for each position that they reach.
@@ -254,6 +268,6 @@ def require_move(board: Board) -> Array:
     """Return the state of a board whose side to move has a move."""
     if not isinstance(board, Board):
         raise TypeError(f"Give a Board, such as Board.from_fen(text); got {board!r:.80}.")
-    if not _legal(board.state, np.empty(rules.MAX_MOVES, np.int64)):
+    if not board.legal_moves():
         raise ValueError(f"{board.turn.title()} has no move in {board.fen()}: the game is over.")
     return board.state

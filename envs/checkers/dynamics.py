@@ -42,7 +42,9 @@ class Table(NamedTuple):
 
 
 @kernel
-def settle(state: Array, forfeit: bool, obs: Array, mask: Array, moves: Array) -> tuple[float, bool]:
+def settle(
+    state: Array, forfeit: bool, obs: Array, mask: Array, moves: Array
+) -> tuple[float, bool]:
     """Write what the learner sees, and return its reward and whether the game is over."""
     ending = status(state)
     over = forfeit or ending != PLAYING

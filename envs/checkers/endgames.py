@@ -17,7 +17,7 @@ from rlsuite.core.snapshots import checked_like
 from rlsuite.envs.checkers import retrograde
 from rlsuite.envs.checkers.bits import BLACK
 from rlsuite.envs.checkers.board import DRAW, Board, Move
-from rlsuite.envs.checkers.fen import Position, write_fen
+from rlsuite.envs.checkers.fen import Position
 from rlsuite.envs.checkers.tables import (
     ARMY_STARTS,
     DRAWN,
@@ -98,7 +98,7 @@ class Endgames:
         return Outcome(result, int(self.tables.plies[_locate(*position)]))
 
     def loss(self, board: Board, move: Move | str) -> int:
-        """Return what a move throws away: 0, 1 for half a point, or 2 for a win turned to a loss."""
+        """Return how many half points a move throws away: 0, 1 or 2."""
         later = board.copy()
         later.push(move)
         return max(0, self.probe(board).result + self.probe(later).result)
@@ -125,7 +125,7 @@ class Endgames:
             i, j = rng.integers(block.shape)
             if block[i, j] != UNUSED:
                 position = Position(*_opposed(owns[i], others[j]), BLACK)
-                boards.append(Board.from_fen(write_fen(position)))
+                boards.append(Board.from_position(position))
         return boards
 
     def _block(self, own: int, other: int) -> Array:

@@ -14,6 +14,7 @@ from rlsuite.envs.checkers import hops
 from rlsuite.envs.checkers.bits import BOARD, WHITE, squares_of
 from rlsuite.envs.checkers.board import COLOURS, Board
 from rlsuite.envs.checkers.dynamics import LAST_REPLY, LEARNER, dynamics, settle
+from rlsuite.envs.checkers.fen import Position
 from rlsuite.envs.checkers.game import SIDE
 from rlsuite.envs.checkers.matches import openings
 from rlsuite.envs.checkers.opponents import as_player
@@ -77,6 +78,11 @@ class CheckersEnv(CompiledEnv):
     def colour(self) -> str:
         """The learner's colour in this episode."""
         return COLOURS[int(self.state[LEARNER])]
+
+    def starts(self) -> list[tuple[Board, str]]:
+        """Return each way that an episode can start: a board, and the learner's colour."""
+        rows = self.dynamics.params.starts.tolist()
+        return [(Board.from_position(Position(*row[:4])), COLOURS[row[4]]) for row in rows]
 
     def look(self, side: int) -> tuple[float, bool]:
         """Fill `obs` and `mask` for a side, and return its reward and whether the game is over."""
@@ -161,7 +167,13 @@ class HostedCheckersEnv(gym.Env[Any, Any]):
         table = self._table
         _, reward, terminated, _, info = table.step(action)
         reward, terminated = self._reply(terminated) or (reward, terminated)
-        return table.obs.copy(), reward, terminated, False, info | {"action_mask": table.mask.copy()}
+        return (
+            table.obs.copy(),
+            reward,
+            terminated,
+            False,
+            info | {"action_mask": table.mask.copy()},
+        )
 
     def _reply(self, over: bool) -> tuple[float, bool] | None:
         table, outcome = self._table, None

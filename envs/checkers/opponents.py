@@ -96,11 +96,11 @@ class AgentPlayer(Player):
         return Chooser(_policy_chooser(policy.policy), _new_seat(copy.deepcopy(policy.memory)))
 
 
-def as_player(who: Any, seed: int | None = None) -> Player:
+def as_player(who: Any, seed: int | None = None, seconds: float | None = None) -> Player:
     """Return the player that a name or an object stands for.
 
     The names are "random", "alphabeta:DEPTH", "mcts:SIMULATIONS" and "endgames", which is
-    "alphabeta:6" with the four-piece tables. The number may be left out.
+    alpha-beta with the four-piece tables. With no number, a search takes `seconds`.
     """
     if isinstance(who, Player):
         return who
@@ -119,6 +119,7 @@ def as_player(who: Any, seed: int | None = None) -> Player:
     size = int(number) if number else None
     if name == "random":
         return RandomPlayer(seed=seed)
+    seconds = seconds if size is None else None
     if name == "mcts":
-        return MCTS(size, seed=seed)
-    return AlphaBeta(depth=size, endgames=4 * (name == "endgames"), seed=seed)
+        return MCTS(size, seconds=seconds, seed=seed)
+    return AlphaBeta(depth=size, seconds=seconds, endgames=4 * (name == "endgames"), seed=seed)

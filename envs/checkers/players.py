@@ -174,6 +174,7 @@ class AlphaBeta(Player):
         expected = min(self.nodes, 3**self.depth, int(min(self.seconds, 10) * 4e6))
         table_bits = min(max(expected.bit_length() - 1, 10), 21)
         self._search = new_search(load_tables(endgames), table_bits)
+        self.endgames = self._search.tables.pieces
 
     def best_move(self, board: Board) -> Move:
         """Return the best move found. An only move costs no search."""
@@ -249,7 +250,9 @@ class MCTS(Player):
 
     def chooser(self) -> Chooser | None:
         """Return the player as a kernel, unless it has to watch the clock."""
-        return None if self.seconds < math.inf else Chooser(mcts.tree_move, copy.deepcopy(self._tree))
+        return (
+            None if self.seconds < math.inf else Chooser(mcts.tree_move, copy.deepcopy(self._tree))
+        )
 
 
 def _seconds(seconds: float | None) -> float:

@@ -18,7 +18,7 @@ from rlsuite.core.intrinsics import lowest_bit
 from rlsuite.core.jit import jit, kernel
 from rlsuite.core.progress import Progress
 from rlsuite.envs.checkers.bits import BLACK, LAST_ROW, WHITE, bit_of, offset, turned
-from rlsuite.envs.checkers.rules import MAX_MOVES, after, generate, jumpers, next_quiet, steppers
+from rlsuite.envs.checkers.rules import MAX_MOVES, after, generate, next_quiet, steppers
 from rlsuite.envs.checkers.tables import (
     DRAWN,
     ENDS,

@@ -94,7 +94,9 @@ def locate(own: int, other: int, kings: int, side: int) -> int:
 
 
 @kernel
-def probe(tables: Tables, own: int, other: int, kings: int, side: int, quiet: int) -> tuple[int, int]:
+def probe(
+    tables: Tables, own: int, other: int, kings: int, side: int, quiet: int
+) -> tuple[int, int]:
     """Return the result for the side to move under the forty-move rule, and a distance.
 
     The winner makes progress by always lowering the distance. It is the length of the win where

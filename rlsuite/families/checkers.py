@@ -11,5 +11,14 @@ FAMILY = Family(
             "English checkers against a chosen opponent",
         ),
     ),
-    agents={"CheckersEngine": "rlsuite.agents.checkers.engine"},
+    agents={
+        "CheckersEngine": "rlsuite.agents.checkers.engine",
+        "SamuelPlayer": "rlsuite.agents.checkers.samuel",
+        "Blondie": "rlsuite.agents.checkers.blondie",
+    },
+    references={
+        "rlsuite.envs.checkers.env:CheckersEnv": "rlsuite.lab.checkers.analysis:perfect_play"
+    },
+    commands={"checkers": "rlsuite.cli.checkers:app"},
+    demo="rlsuite.lab.checkers.films:demo",
 )

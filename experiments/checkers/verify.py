@@ -1,0 +1,60 @@
+"""The checks that are too long for the tests: `python experiments/checkers/verify.py [CHECK...]`.
+
+The checks are perft, five_pieces and strength. perft goes to depth 13, or to 16 as deep_perft,
+which takes a quarter of an hour.
+"""
+
+import sys
+
+from rlsuite.agents import CheckersEngine
+from rlsuite.envs.checkers import Board, Endgames
+from rlsuite.envs.checkers.rules import QUIET_LIMIT
+from rlsuite.envs.checkers.tables import DRAWN
+from rlsuite.lab.checkers import error_rate, match
+
+#: Aart Bik's counts (OEIS A133046), and Rein Halbersma's with routes merged.
+PERFT = {11: 85_242_128, 12: 388_623_673, 13: 1_766_623_630}
+MERGED = {12: 388_617_999, 13: 1_766_564_893}
+DEEP = {14: 7_978_439_499, 15: 36_263_167_175, 16: 165_629_569_428}
+
+
+def expect(what, found, expected):
+    print(f"{what}: {found:,}", flush=True)
+    assert found == expected, f"It should be {expected:,}."
+
+
+def perft():
+    for depth, count in PERFT.items():
+        expect(f"perft {depth}", Board().perft(depth), count)
+    for depth, count in MERGED.items():
+        expect(f"perft {depth}, merged", Board().perft(depth, merge_routes=True), count)
+
+
+def deep_perft():
+    for depth, count in DEEP.items():
+        expect(f"perft {depth}", Board().perft(depth), count)
+
+
+def five_pieces():
+    endgames, longest = Endgames(5), 0
+    for own, count in {1: 23_204_660, 2: 46_520_744, 3: 46_520_744, 4: 23_204_660}.items():
+        census = endgames.census(own, 5 - own)
+        longest = max(longest, census.pop("longest_win"))
+        expect(f"{own} against {5 - own} {census}", sum(census.values()), count)
+    expect("The longest win, which Trice and Dodgen give", longest, 159)
+    delay = endgames.tables.delay
+    most = int(delay.max(where=delay < DRAWN, initial=0))
+    print(f"The most quiet plies that a win needs: {most}")
+    assert most < QUIET_LIMIT, "The tables assume that a fresh count never cuts a win short."
+
+
+def strength():
+    engine = CheckersEngine.pretrained(endgames=0)
+    print("At depth 6 against material:", match(engine.player(depth=6), "alphabeta:6", 312))
+    for name, player in {"engine": engine.player(depth=6), "material": "alphabeta:6"}.items():
+        print(f"Four-piece endings at depth 6, {name}: {error_rate(player, 2000)}")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("perft", "five_pieces", "strength"):
+        {f.__name__: f for f in (perft, deep_perft, five_pieces, strength)}[name]()
