@@ -140,7 +140,7 @@ class BanditAgent(CompiledAgent):
 
     @property
     def counts(self) -> Array:
-        """How many rewards of each arm are remembered: all, unless there is a discount or window."""
+        """How many rewards of each arm are remembered: all, without a discount or window."""
         return np.array(self.memory.arms.counts)
 
     @property

@@ -84,7 +84,7 @@ def gittins_indices(gamma: float = 0.99, size: int = 5, *, prior: Prior = (1, 1)
     """Return the Gittins indices of a Bernoulli arm, as a reward per pull.
 
     Entry [s, f] is the index after s successes and f failures: the sure reward that is worth as
-    much as the right to go on pulling the arm. It is accurate to about 0.00001.
+    much as the right to go on pulling the arm. It is accurate to about 0.00003.
 
     Parameters
     ----------

@@ -45,12 +45,11 @@ class Ridges(NamedTuple):
 
 
 @kernel
-def _load(ridges: Ridges, obs: Array) -> Array:
+def _load(ridges: Ridges, obs: Array) -> None:
     row = ridges.scratch.row
     for i in range(obs.size):
         row[i] = obs[i]
     row[obs.size] = ridges.constant
-    return row
 
 
 @kernel
@@ -64,7 +63,8 @@ def _estimate(ridges: Ridges, arm: int, obs: Array) -> float:
 @kernel
 def _width(ridges: Ridges, arm: int, obs: Array) -> float:
     """Return sqrt(x' inverse(R'R) x), by forward substitution."""
-    row, size, total = _load(ridges, obs), obs.size + 1, 0.0
+    _load(ridges, obs)
+    row, size, total = ridges.scratch.row, obs.size + 1, 0.0
     for i in range(size):
         line = ridges.factors[arm, i]
         solved = row[i] / line[i]
@@ -87,7 +87,8 @@ def _act(ridges: Ridges, obs: Array, mask: Array, rng: Array, action: Array) -> 
 
 @kernel
 def _update(ridges: Ridges, step: Transition, rng: Array) -> int:
-    arm, size, row = step.action[0], step.obs.size + 1, _load(ridges, step.obs)
+    _load(ridges, step.obs)
+    arm, size, row = step.action[0], step.obs.size + 1, ridges.scratch.row
     factor, weights = ridges.factors[arm], ridges.weights[arm]
     row[size] = step.reward
     for i in range(size + 1):

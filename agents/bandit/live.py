@@ -118,7 +118,7 @@ class Contextual:
         return self.roster.names
 
     def choose(self, context: Any, *, exclude: Any = None, mask: Any = None) -> Any:
-        """Return the arm to pull in a context. `exclude` or `mask` rules arms out for this round."""
+        """Return the arm to pull in a context. `exclude` or `mask` rules arms out for a round."""
         allowed = None if exclude is None and mask is None else self.roster.mask(exclude, mask)
         return self.roster.names[self.act(context, allowed) - self.roster.first]
 

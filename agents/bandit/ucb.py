@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rlsuite.agents.bandit.arms import (
     REMEMBERED,
     Arms,
@@ -11,17 +13,21 @@ from rlsuite.agents.bandit.arms import (
     best_estimate,
     forgetful,
     highest,
+    one_of,
+    top_two,
 )
 from rlsuite.agents.bandit.base import ANY, UNIT, BanditAgent
 from rlsuite.agents.bandit.live import EnvOrArms
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array, padded
-from rlsuite.core.jit import kernel
+from rlsuite.core.jit import kernel, select
 from rlsuite.core.rng import word
 
 # The width of an arm that has no rewards. Any bonus times it outweighs every mean.
 _UNTRIED = 1e250
 _TINY = 1e-12
+_LEADER, _BONUS, _RIVAL, _UNTIL = range(4)
+_ROOT_LOGS = np.sqrt(np.log(np.arange(1, 4097)))
 
 
 class UCBMemory(NamedTuple):
@@ -31,26 +37,54 @@ class UCBMemory(NamedTuple):
     #: 1 / sqrt(count) for each arm.
     widths: Array
     c: float
+    #: Late in a run, what spares a search: the last arm picked, the bonus then, and a score that
+    #: no other arm exceeds until a given number of pulls.
+    scratch: Array
+
+
+@kernel
+def _search(memory: UCBMemory, bonus: float, mask: Array, rng: Array) -> int:
+    arms = memory.arms
+    for arm in range(mask.size):
+        arms.scratch[arm] = arms.values[arm] + bonus * memory.widths[arm]
+    first, best, _ = top_two(arms.scratch, mask)
+    return first if best < 1e120 else one_of(arms.scratch, mask, best, first, word(rng))
 
 
 @kernel
 def _ucb_pick(memory: UCBMemory, mask: Array, rng: Array) -> int:
-    arms = memory.arms
-    bonus = max(memory.c * math.sqrt(math.log(arms.totals[REMEMBERED] + 1)), 1e-100)
-    for arm in range(mask.size):
-        arms.scratch[arm] = arms.values[arm] + bonus * memory.widths[arm]
-    return highest(arms.scratch, mask, word(rng))
+    arms, known, earlier = memory.arms, memory.scratch, memory.arms.totals[REMEMBERED]
+    if earlier < known[_UNTIL]:
+        last = np.uint64(int(known[_LEADER]))
+        if mask[last] and arms.values[last] + known[_BONUS] * memory.widths[last] > known[_RIVAL]:
+            return int(known[_LEADER])
+    early = earlier < _ROOT_LOGS.size
+    if early and arms.discount == 1:
+        root_log = _ROOT_LOGS[np.uint64(int(earlier))]
+    else:
+        root_log = math.sqrt(math.log(earlier + 1))
+    bonus = max(memory.c * root_log, 1e-100)
+    leader = _search(memory, bonus, mask, rng)
+    if not early and arms.counts[leader] > 0:
+        rival = -np.inf
+        for arm in range(mask.size):  # With 0.015% more pulls, the bonus grows by under 0.001%.
+            score = arms.values[arm] + 1.00001 * bonus * memory.widths[arm]
+            rival = score if score > rival and arm != leader else rival
+        known[_LEADER], known[_BONUS], known[_RIVAL] = leader, bonus, rival
+        known[_UNTIL] = 1.00015 * earlier
+    return leader
 
 
 @kernel
 def _ucb_refresh(memory: UCBMemory, arm: Any) -> None:
     average(memory.arms, arm)
-    pulls = memory.arms.counts[arm]
+    pulls, known = memory.arms.counts[arm], memory.scratch
     memory.widths[arm] = 1 / math.sqrt(pulls) if pulls > 0 else _UNTRIED
+    known[_UNTIL] = select(np.int64(arm) == int(known[_LEADER]), known[_UNTIL], 0.0)
 
 
 class UCB1(BanditAgent):
-    """Tries each arm, then at pull t takes the one with the highest Q + c sqrt(ln t / N).
+    """Tries the arms in random order, then at pull t takes the first highest Q + c sqrt(ln t / N).
 
     Parameters
     ----------
@@ -92,8 +126,14 @@ class UCB1(BanditAgent):
             self.new_arms(UNIT if c is None else ANY, discount, window),
             padded(len(self.arms)),
             math.sqrt(2) if c is None else checks.number("c", c, 0, 1e40),
+            padded(4),
         )
         self.memory.widths[:] = _UNTRIED
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Take over saved estimates, and search for the best arm afresh."""
+        self.memory.scratch[_UNTIL] = 0
+        super().set_state(state)
 
 
 class KLMemory(NamedTuple):

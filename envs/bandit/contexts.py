@@ -56,11 +56,22 @@ def _show_point(problem: Linear, state: Array, rng: Array, obs: Array) -> None:
         for i in range(obs.size):
             mean += problem.weights[arm, i] * obs[i]
         state[mean_at(arm)] = mean
+    find_best(state, problem.k)
 
 
 @kernel
-def _pay_linear(problem: Linear, state: Array, arm: int, mean: float, rng: Array) -> float:
-    return mean + problem.noise * normal(rng)
+def _reset_linear(problem: Linear, state: Array, rng: Array, obs: Array, mask: Array) -> None:
+    start_episode(state, problem.k)
+    _show_point(problem, state, rng, obs)
+
+
+@kernel
+def _step_linear(
+    problem: Linear, state: Array, action: Array, rng: Array, obs: Array, mask: Array, info: Array
+) -> tuple[float, bool, bool]:
+    reward = count_pull(state, action[0], info) + problem.noise * normal(rng)
+    _show_point(problem, state, rng, obs)
+    return reward, state[PULLS] >= problem.horizon, False
 
 
 @kernel
@@ -72,33 +83,23 @@ def _show_row(problem: Examples, state: Array, rng: Array, obs: Array) -> None:
         state[mean_at(arm)] = 0.0
     for i in range(problem.spans[row, 0], problem.spans[row, 1]):
         state[mean_at(problem.classes[i])] = problem.shares[i]
+    find_best(state, problem.k)
 
 
 @kernel
-def _pay_label(problem: Examples, state: Array, arm: int, mean: float, rng: Array) -> float:
-    return 1.0 if arm == problem.labels[int(state[COUNTER])] else 0.0
+def _reset_table(problem: Examples, state: Array, rng: Array, obs: Array, mask: Array) -> None:
+    start_episode(state, problem.k)
+    _show_row(problem, state, rng, obs)
 
 
-def _rules(show: Any, pay: Any) -> tuple[Any, Any]:
-    @kernel
-    def reset(problem: Any, state: Array, rng: Array, obs: Array, mask: Array) -> None:
-        start_episode(state, problem.k)
-        show(problem, state, rng, obs)
-        find_best(state, problem.k)
-
-    @kernel
-    def step(
-        problem: Any, state: Array, action: Array, rng: Array, obs: Array, mask: Array, info: Array
-    ) -> tuple[float, bool, bool]:
-        reward = pay(problem, state, action[0], count_pull(state, action[0], info), rng)
-        show(problem, state, rng, obs)
-        find_best(state, problem.k)
-        return reward, state[PULLS] >= problem.horizon, False
-
-    return reset, step
-
-
-_LINEAR, _EXAMPLES = _rules(_show_point, _pay_linear), _rules(_show_row, _pay_label)
+@kernel
+def _step_table(
+    problem: Examples, state: Array, action: Array, rng: Array, obs: Array, mask: Array, info: Array
+) -> tuple[float, bool, bool]:
+    count_pull(state, action[0], info)
+    reward = 1.0 * (action[0] == problem.labels[int(state[COUNTER])])
+    _show_row(problem, state, rng, obs)
+    return reward, state[PULLS] >= problem.horizon, False
 
 
 def problem_generator(problem_seed: int) -> np.random.Generator:
@@ -116,7 +117,7 @@ def drawn_weights(k: int, features: int, problem_seed: int) -> Array:
 def linear_dynamics(weights: Array, noise: float, horizon: int) -> Dynamics:
     """Return the rules for linear pay-offs."""
     problem = Linear(len(weights), horizon, weights, noise)
-    return new_dynamics(*_LINEAR, problem, np.zeros(problem.k), most_counted=0)
+    return new_dynamics(_reset_linear, _step_linear, problem, np.zeros(problem.k), most_counted=0)
 
 
 def table_dynamics(contexts: Array, labels: Array, k: int, horizon: int) -> Dynamics:
@@ -128,7 +129,9 @@ def table_dynamics(contexts: Array, labels: Array, k: int, horizon: int) -> Dyna
     starts = np.searchsorted(pairs // k, np.arange(sizes.size + 1))
     spans = np.column_stack([starts[groups], starts[groups + 1]]).copy()
     problem = Examples(k, horizon, contexts, labels, spans, pairs % k, counts / sizes[pairs // k])
-    return new_dynamics(*_EXAMPLES, problem, np.zeros(k), most_counted=labels.size - 1)
+    return new_dynamics(
+        _reset_table, _step_table, problem, np.zeros(k), most_counted=labels.size - 1
+    )
 
 
 @functools.cache

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlsuite.core import checks
+from rlsuite.core.arrays import Array
 from rlsuite.core.jit import jit
 from rlsuite.core.rng import stream
 from rlsuite.envs.bandit import rules
@@ -29,12 +30,14 @@ class BanditEnv(ArmsEnv):
     means : list of float, optional
         The mean of each Gaussian arm.
     k : int, optional
-        How many arms to draw instead; by default 10. Chances are uniform, and means are standard
-        normal.
+        How many arms to draw instead; by default 10. Chances are uniform, and means are normal
+        with a standard deviation of 1.
     rewards : {"bernoulli", "gaussian"}, optional
         By default Bernoulli, unless `means` or `noise` is given.
     noise : float, optional
         The standard deviation of Gaussian rewards; by default 1.
+    centre : float
+        The mean of the Gaussian means that are drawn.
     horizon : int
     drift : float
         The standard deviation of a random step that every mean takes after each pull.
@@ -59,6 +62,7 @@ class BanditEnv(ArmsEnv):
         k: int | None = None,
         rewards: str | None = None,
         noise: float | None = None,
+        centre: float = 0.0,
         horizon: int = 1000,
         drift: float = 0.0,
         switch_every: int | None = None,
@@ -81,6 +85,8 @@ class BanditEnv(ArmsEnv):
                     f"probs[{outside[0]}] is {given[outside[0]]:g}, but a probability must lie in "
                     "[0, 1]. For arms that pay other amounts, give means."
                 )
+        if centre != 0 and not (gaussian and given is None):
+            raise ValueError('centre is for drawn Gaussian arms: give rewards="gaussian" and k.')
         if given is not None and k not in (None, given.size):
             raise ValueError(f"k is {k!r}, but {given.size} arms are listed. Leave k out.")
         count = (10 if k is None else k) if given is None else given.size
@@ -88,6 +94,7 @@ class BanditEnv(ArmsEnv):
             k=checks.integer("k", count, 1, rules.MAX_ARMS),
             horizon=checks.integer("horizon", horizon, 1, 2**53),
             gaussian=gaussian,
+            centre=checks.number("centre", centre, -rules.MAX_SIZE, rules.MAX_SIZE),
             noise=checks.number("noise", 1.0 if noise is None else noise, 0, rules.MAX_SIZE),
             drift=checks.number("drift", drift, 0, rules.MAX_SIZE),
             switch_every=(
@@ -99,7 +106,7 @@ class BanditEnv(ArmsEnv):
         self.drawn, self.stationary = given is None, not (machines.drift or machines.switch_every)
         dynamics = rules.new_dynamics(
             rules.reset,
-            rules.step_kernel(self.stationary and not gaussian),
+            rules.step_fixed_coins if self.stationary and not gaussian else rules.step,
             machines,
             np.zeros(machines.k) if given is None else given,
             most_counted=machines.switch_every,
@@ -111,3 +118,10 @@ class BanditEnv(ArmsEnv):
         super().__init__(
             dynamics, spaces.Discrete(1), spaces.Discrete(machines.k), render_mode=render_mode
         )
+
+    def first_means(self, problem_seed: int | None = None) -> Array:
+        """Return the means after a seeded reset: of this problem, or of another seed's."""
+        state = self.dynamics.state.copy()
+        if self.drawn and problem_seed is not None:
+            _draw_arms(self.dynamics.params, state, stream(0), checked_seed(problem_seed))
+        return state[rules.MEANS]

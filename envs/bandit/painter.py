@@ -18,7 +18,7 @@ from rlsuite.core.drawing import (
     heat,
     short,
 )
-from rlsuite.envs.bandit.rules import LAST_ARM, MEANS, PULLS
+from rlsuite.envs.bandit.rules import LAST_ARM, PULLS
 
 WIDTH, HEIGHT = 520, 372
 MOST_ARMS = 40
@@ -43,7 +43,7 @@ def _scale(env: Any, means: Array) -> tuple[float, float]:
         reach = 3 * float(np.linalg.norm(env.dynamics.params.weights, axis=1).max()) / 3**0.5
         reach = max(reach, float(np.abs(means).max()), 1e-9)
         return -reach, reach
-    first = env.dynamics.state[MEANS]
+    first = env.first_means()
     margin = env.noise or float(np.ptp(first)) / 4 or 1.0
     return min(first.min() - margin, means.min()), max(first.max() + margin, means.max())
 

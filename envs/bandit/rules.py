@@ -1,7 +1,5 @@
 """The rules of a bandit without context, and the layout of every bandit's state."""
 
-import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +26,7 @@ class Machines(NamedTuple):
     k: int
     horizon: int
     gaussian: bool
+    centre: float
     noise: float
     drift: float
     #: Zero for never.
@@ -91,10 +90,10 @@ def start_problem(rng: Array, problem_seed: int) -> None:
 
 @kernel
 def draw_arms(machines: Machines, state: Array, rng: Array, problem_seed: int) -> None:
-    """Draw the means of a problem: uniform for Bernoulli arms, standard normal for Gaussian."""
+    """Draw the means of a problem: uniform for Bernoulli arms, and normal for Gaussian."""
     start_problem(rng, problem_seed)
     for arm in range(machines.k):
-        state[mean_at(arm)] = normal(rng) if machines.gaussian else uniform(rng)
+        state[mean_at(arm)] = machines.centre + normal(rng) if machines.gaussian else uniform(rng)
     find_best(state, machines.k)
 
 
@@ -122,31 +121,39 @@ def _move(machines: Machines, state: Array, rng: Array) -> None:
     find_best(state, machines.k)
 
 
-@functools.cache
-def step_kernel(plain: bool) -> Callable[..., tuple[float, bool, bool]]:
-    """Return `step`. The `plain` one plays only fixed Bernoulli arms, and so runs faster.
+@kernel
+def step_fixed_coins(
+    machines: Machines,
+    state: Array,
+    action: Array,
+    rng: Array,
+    obs: Array,
+    mask: Array,
+    info: Array,
+) -> tuple[float, bool, bool]:
+    """Pull a Bernoulli arm that does not move."""
+    mean = count_pull(state, action[0], info)
+    obs[0] = 0
+    return 1.0 * (uniform(rng) < mean), state[PULLS] >= machines.horizon, False
 
-    The random numbers that it draws do not depend on the arm, so all agents meet the same drift.
-    """
 
-    @kernel
-    def step(
-        machines: Machines,
-        state: Array,
-        action: Array,
-        rng: Array,
-        obs: Array,
-        mask: Array,
-        info: Array,
-    ) -> tuple[float, bool, bool]:
-        mean = count_pull(state, action[0], info)
-        if not plain and machines.gaussian:
-            reward = mean + machines.noise * normal(rng)
-        else:
-            reward = 1.0 * (uniform(rng) < mean)
-        if not plain and (machines.drift > 0 or machines.switch_every > 0):
-            _move(machines, state, rng)
-        obs[0] = 0
-        return reward, state[PULLS] >= machines.horizon, False
-
-    return step
+@kernel
+def step(
+    machines: Machines,
+    state: Array,
+    action: Array,
+    rng: Array,
+    obs: Array,
+    mask: Array,
+    info: Array,
+) -> tuple[float, bool, bool]:
+    """Pull an arm of any kind. Every arm draws as many numbers, so all agents meet one drift."""
+    mean = count_pull(state, action[0], info)
+    if machines.gaussian:
+        reward = mean + machines.noise * normal(rng)
+    else:
+        reward = 1.0 * (uniform(rng) < mean)
+    if machines.drift > 0 or machines.switch_every > 0:
+        _move(machines, state, rng)
+    obs[0] = 0
+    return reward, state[PULLS] >= machines.horizon, False

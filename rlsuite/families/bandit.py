@@ -37,4 +37,5 @@ FAMILY = Family(
         "plot_regret": "rlsuite.lab.bandit",
     },
     references={"rlsuite.envs.bandit.base:ArmsEnv": "rlsuite.lab.bandit:best_arm"},
+    demo="rlsuite.lab.bandit_demo:bandits",
 )

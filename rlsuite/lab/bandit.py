@@ -1,5 +1,6 @@
 """The best possible score of a bandit, and regret beside the Lai-Robbins line."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -7,9 +8,9 @@ import numpy as np
 
 from rlsuite.agents.bandit.ucb import bernoulli_kl
 from rlsuite.core.arrays import Array
+from rlsuite.core.fusion import alteration, time_limit
 from rlsuite.envs.bandit.base import ArmsEnv
 from rlsuite.envs.bandit.env import BanditEnv
-from rlsuite.envs.bandit.rules import BEST, MEANS
 from rlsuite.lab.references import Reference
 
 if TYPE_CHECKING:
@@ -24,9 +25,19 @@ def best_arm(env: ArmsEnv, seeds: Array, limit: int) -> Reference:
     """Return what pulling the best arm every time is expected to earn."""
     pulls = min(limit, env.horizon)
     if isinstance(env, BanditEnv) and env.stationary:
-        return Reference(float(env.dynamics.state[BEST] * pulls), BEST_ARM, regret_key="regret")
+        return Reference(float(env.first_means().max() * pulls), BEST_ARM, regret_key="regret")
     returns = env.best_returns(seeds, pulls)
     return Reference(float(returns.mean()), f"{BEST_ARM} at each pull", returns, "regret")
+
+
+def random_regret(env: gym.Env[Any, Any], problem_seeds: Iterable[int | None]) -> float | None:
+    """Return random play's exact regret in an episode, as a mean over problems; None if unknown."""
+    core = env.unwrapped
+    if not (isinstance(core, BanditEnv) and core.stationary) or alteration(env):
+        return None
+    means = np.array([core.first_means(seed) for seed in problem_seeds])
+    gaps = means.max(axis=1, keepdims=True) - means
+    return float(gaps.mean() * min(core.horizon, time_limit(env)))
 
 
 def lai_robbins(env: gym.Env[Any, Any]) -> float:
@@ -44,7 +55,7 @@ def lai_robbins(env: gym.Env[Any, Any]) -> float:
         raise ValueError(
             "The Lai-Robbins bound needs rlsuite/Bandit-v0 with arms that do not move."
         )
-    means = core.dynamics.state[MEANS]
+    means = core.first_means()
     best = float(means.max())
     worse = means[means < best]
     if core.noise is not None:
