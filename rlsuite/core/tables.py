@@ -285,8 +285,13 @@ def _header(head: Array) -> tuple[list[str], int, Array]:
     sizes = (head != "").sum(axis=1)
     full = int((sizes >= np.median(sizes[later])).argmax())
     # A header has words where the rows below it have values. Titles can too, but fewer rows follow.
-    heads = (word[:, valued].sum(axis=1) > valued.sum() / 2) & (sizes >= min(2, sizes.max()))
-    heads &= (word[:, valued].sum(axis=1) > 1) | ~value.any(axis=1)
+    labelled = valued & (np.arange(len(valued)) > 0) if valued[1:].any() else valued
+    heads = (word[:, labelled].sum(axis=1) > labelled.sum() / 2) & (
+        sizes >= min(1 + (len(valued) > 2), sizes.max())
+    )
+    heads &= ~value[:, valued][:, :1].any(axis=1) & (
+        (word[:, valued].sum(axis=1) > 1) | ~value.any(axis=1)
+    )
     starts = np.flatnonzero(heads)
     if not starts.size:
         if valued.any() and value[full, valued].all():
@@ -294,10 +299,10 @@ def _header(head: Array) -> tuple[list[str], int, Array]:
         return list(head[full]), full + 1, valued
     best = starts[np.diff(starts, append=len(head)).argmax()]
     row = int((head == head[best]).all(axis=1).argmax())
-    if row and heads[row - 1] and all(_UNIT.fullmatch(cell) for cell in head[row, valued][1:]):
-        if valued.sum() > 1 and any(len(cell) > 1 for cell in head[row, valued][1:]):
-            merged = [f"{name} {unit}".strip() for name, unit in head[row - 1 : row + 1].T]
-            return merged, row + 1, valued
+    units = head[row, labelled]
+    if row and heads[row - 1] and all(map(_UNIT.fullmatch, units)) and max(map(len, units)) > 1:
+        merged = [f"{name} {unit}".strip() for name, unit in head[row - 1 : row + 1].T]
+        return merged, row + 1, valued
     return list(head[row]), row + 1, valued
 
 

@@ -250,7 +250,8 @@ class SeriesReader:
                 raise ValueError(
                     f"{place(table, int(wrong.argmax()))}: the clocks of {self.zone} skipped this "
                     "time. If the stamps are in UTC or ignore summer time, set the option "
-                    "file_timezone, as in UTC or UTC+1. If they end their intervals, set stamps to end."
+                    "file_timezone, as in UTC or UTC+1. If they end their intervals, set "
+                    "stamps to end."
                 )
             blank = np.isnan(values)
             blank[blank] = (texts(table[name][blank]) == "").to_numpy(bool)
@@ -316,7 +317,7 @@ class SeriesReader:
         if self.zone is None:
             advice = "If the clocks changed there, set the option timezone, as in Europe/Paris."
         elif len(rows) < len(first) / 50:
-            advice += " If the clocks changed there, check the options timezone, file_timezone and stamps."
+            advice += " If the clocks changed there, check the option timezone and the option stamps."
         if first is second and len(rows) > len(first) / 50:
             advice = "If the time of day is in another column, name both with the option time."
             for name in first:

@@ -91,7 +91,7 @@ class TimeSeries:
         )
 
     def suspects(self) -> Any:
-        """Return the local `time`, the `value` and the `reason` of each reading that looks wrong."""
+        """Return the local `time`, `value` and `reason` of each reading that looks wrong."""
         known = self.values.dropna()
         away = (known - known.rolling(7, center=True, min_periods=1).median()).abs()
         limit = max(8 * away.quantile(0.98), 0.3 * known.abs().mean())

@@ -76,12 +76,12 @@ def zone_with_offsets(seconds: Array, offsets: Array) -> datetime.tzinfo | None:
 def may_be_clock_change(wall: Array) -> bool:
     """Return whether all these clock readings lie where clocks are usually put back."""
     times = times_at(wall)
-    night = (times.dayofweek == 6) & (times.hour >= 1) & (times.hour <= 3)
+    night = (times.day_of_week == 6) & (times.hour >= 1) & (times.hour <= 3)
     return bool((night & times.month.isin([4, 10, 11])).all())
 
 
 def to_utc(stamps: Stamps, zone: Any, ends: bool, groups: Array) -> Array:
-    """Return UTC seconds, or `NEVER`. Within a group, a repeated hour is read in the rows' order."""
+    """Return UTC seconds, or `NEVER`. A group's repeated hour is read in the rows' order."""
     if stamps.offsets is not None:
         return np.asarray(stamps.wall - stamps.offsets)
     # Publishers label the hours around a clock change in several ways. At most one of them fits.

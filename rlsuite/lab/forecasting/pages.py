@@ -1,0 +1,156 @@
+"""The forecast's report."""
+
+import calendar
+from typing import Any
+
+import matplotlib.dates as mdates
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rlsuite.core.timeseries import TimeSeries
+from rlsuite.lab.forecasting.result import MAIN, Forecast
+from rlsuite.lab.forecasting.scores import near_zero
+from rlsuite.lab.plot import COLOURS
+from rlsuite.lab.report import Report, new_figure
+
+_INK = "#262e3e"
+_LISTED = 10
+
+
+def add_forecast(report: Report, result: Forecast) -> None:
+    """Add the live forecast, the scores, where the errors lie, and what was read."""
+    series, coming = result.series, result.forecast
+    tested = result.backtest.dropna().assign(error=lambda t: t["forecast"] - t["actual"])
+    peak = coming.loc[coming["forecast"].idxmax()]
+    unit = f" {series.unit}".rstrip()
+    report.section(
+        "The forecast",
+        f"It peaks at {peak['forecast']:,.5g}{unit} on {peak['time']:%A %d %B %Y at %H:%M}. "
+        "The load should fall within the band four times in five.",
+    )
+    report.figures({"The last days and the forecast": forecast_figure(result)})
+
+    report.section("The backtest", next(n for n in result.notes if n.startswith("Backtest:")))
+    add_scores(report, result)
+    for note in result.notes:
+        if note.startswith("Weather:"):
+            report.text(note)
+    last = result.backtest.tail(14 * series.per_day)
+    report.figures({"The end of the backtest": _band_figure(series, last, last)})
+    report.figures(
+        {
+            "Errors by hour of the day": _errors_figure(
+                result, result.points.index.hour, "local hour"
+            ),
+            "Errors by weekday": _errors_figure(result, result.points.index.day_of_week, ""),
+        }
+    )
+
+    report.section("The worst days")
+    days = tested.assign(size=tested["error"].abs()).groupby(tested["time"].dt.date)
+    means = days[["size", "error", "actual"]].mean()[days.size() >= days.size().median() / 2]
+    report.table(
+        (
+            {"day": f"{day:%a %d %b %Y}", "MAE": size, "mean error": error, "mean load": load}
+            for day, size, error, load in means.nlargest(_LISTED, "size").itertuples()
+        ),
+        "A positive mean error is a forecast that was too high.",
+    )
+
+    report.section("Unusual readings")
+    if rows := _unusual(series, tested):
+        report.table(rows)
+    else:
+        report.text("None were found.")
+
+    report.section("The experts", "Their weights in the mixture at the end of the backtest.")
+    report.table({"expert": name, "weight %": round(100 * w)} for name, w in result.weights.items())
+    report.section("What was read")
+    for note in result.notes:
+        report.text(note)
+
+
+def add_scores(report: Report, result: Forecast) -> None:
+    """Add the table of scores, with a key to its columns."""
+    small = near_zero(result.backtest["actual"].to_numpy())
+    ranking = "scaled MAE, since load near zero makes MAPE meaningless" if small else "MAPE"
+    report.table(
+        result.scores.reset_index().to_dict("records"),
+        f"Ranked by {ranking}. Scaled MAE divides each error by the usual error of repeating "
+        "yesterday, and skill is the share of that forecast's error that is saved. Pinball loss is "
+        "the mean over the 10%, 50% and 90% quantiles, and coverage should be 80%. "
+        "Gaps are not scored.",
+    )
+
+
+def forecast_figure(result: Forecast) -> Figure:
+    """Return the live forecast after the last days' load."""
+    series = result.series
+    recent = series.values.tail(max(4 * series.per_day, 28))
+    history = pd.DataFrame({"time": recent.index, "actual": recent.to_numpy()})
+    return _band_figure(series, result.forecast, history)
+
+
+def _axes(series: TimeSeries, width: float, label: str) -> tuple[Figure, Any]:
+    figure = new_figure(width)
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e9e8e3")
+    axes.set_axisbelow(True)
+    axes.set_ylabel(f"{label} ({series.unit})" if series.unit else label, parse_math=False)
+    return figure, axes
+
+
+def _band_figure(series: TimeSeries, forecast: Any, measured: Any) -> Figure:
+    figure, axes = _axes(series, 10.8, "load")
+    times, blue = forecast["time"], COLOURS[0]
+    axes.plot(measured["time"], measured["actual"], color=_INK, linewidth=1.1, label="load")
+    marker = "o" if len(forecast) < 4 else None
+    axes.plot(
+        times, forecast["forecast"], color=blue, linewidth=1.6, marker=marker, label="forecast"
+    )
+    band = forecast["q10"], forecast["q90"]
+    axes.fill_between(times, *band, color=blue, alpha=0.2, linewidth=0, label="10% to 90%")
+    ticks = mdates.AutoDateLocator(series.zone, minticks=4)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(ticks)
+    axes.xaxis.set_major_formatter(mdates.DateFormatter("%a %d %b", series.zone))  # type: ignore[no-untyped-call]
+    axes.margins(x=0.01)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    return figure
+
+
+def _errors_figure(result: Forecast, keys: Any, label: str) -> Figure:
+    figure, axes = _axes(result.series, 5.2, "MAE")
+    names = [
+        name for name in (MAIN, "Yesterday", "Last week", "Operator") if name in result.scores.index
+    ]
+    errors = result.points[names].sub(result.backtest["actual"].to_numpy(), axis=0).abs()
+    means = errors.groupby(np.asarray(keys)).mean()
+    for name, colour in zip(names, COLOURS, strict=False):
+        axes.plot(means.index, means[name], "o-", color=colour, markersize=3, label=name)
+    if label:
+        axes.set(xlabel=label, xticks=range(0, 24, 3))
+    else:
+        axes.set_xticks(range(7), list(calendar.day_abbr))
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False, columnspacing=1)
+    return figure
+
+
+def _unusual(series: TimeSeries, tested: Any) -> list[dict[str, Any]]:
+    """Return the reader's suspects, and the readings that fell farthest outside the band."""
+    width = tested["q90"] - tested["q10"]
+    surprise = tested["error"].abs() / width.clip(lower=max(width.mean() / 4, 1e-300))
+    far = tested.loc[surprise[surprise > 3].nlargest(_LISTED).index]
+    found = {
+        row.time: (row.actual, f"the forecast was {row.forecast:,.4g}") for row in far.itertuples()
+    }
+    found |= {
+        row.time: (row.value, row.reason)
+        for row in series.suspects().tail(2 * _LISTED).itertuples()
+    }
+    return [
+        {"time": f"{time:%a %d %b %Y %H:%M}", "reading": value, "why": reason}
+        for time, (value, reason) in sorted(found.items())
+    ]

@@ -1,0 +1,61 @@
+"""What `forecast` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlsuite.core.files import StrPath
+from rlsuite.core.timeseries import TimeSeries
+from rlsuite.lab.report import Report, write_csv
+
+MAIN = "Mixture"
+FILES = ("forecast.csv", "backtest.csv", "report.html")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast:
+    """A live forecast, and the backtest that says how far to trust it.
+
+    Attributes
+    ----------
+    forecast : DataFrame
+        The local `time` at which each step starts, and its `forecast`, `q10` and `q90`.
+    backtest : DataFrame
+        The same, and `actual`, which is empty where the step was not measured.
+    scores : DataFrame
+        A row for each model, best first.
+    points : DataFrame
+        Each model's point forecasts in the backtest.
+    weights : mapping
+        Each expert's final weight in the mixture.
+    series : TimeSeries
+        The load as it was read.
+    notes : tuple of str
+        What was read, and how it was used.
+    """
+
+    forecast: Any
+    backtest: Any
+    scores: Any
+    points: Any
+    weights: Mapping[str, float]
+    series: TimeSeries
+    notes: tuple[str, ...]
+
+    def write(self, out: StrPath) -> None:
+        """Write `forecast.csv`, `backtest.csv` and `report.html` to a folder."""
+        from rlsuite.lab.forecasting.pages import add_forecast
+
+        report = Report("Load forecast", self.series.name)
+        add_forecast(report, self)
+        for name, table in zip(FILES, (self.forecast, self.backtest), strict=False):
+            write_csv(
+                table.assign(time=[time.isoformat() for time in table["time"]]), Path(out) / name
+            )
+        report.write(Path(out) / FILES[-1])
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [*self.notes, "", self.scores.to_string(float_format="{:.4g}".format, na_rep="–")]
+        )

@@ -1,0 +1,51 @@
+"""Scores forecasts on the steps that were measured."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlsuite.core.arrays import Array
+
+LEVELS = (0.1, 0.5, 0.9)
+
+
+def near_zero(actual: Array) -> bool:
+    """Return whether load is so often small or negative that percentage errors mislead."""
+    return bool(np.nanquantile(actual, 0.02) <= 0.3 * np.nanmean(np.abs(actual)))
+
+
+def pinball(actual: Array, quantiles: Array) -> float:
+    """Return the mean pinball loss of a column of forecasts for each of `LEVELS`."""
+    errors, levels = actual[:, None] - quantiles, np.array(LEVELS)
+    return float(np.maximum(levels * errors, (levels - 1) * errors).mean())
+
+
+def score_table(actual: Array, naive: Array, scale: Array, forecasts: Mapping[str, Array]) -> Any:
+    """Return a row for each forecast, best first. One with three columns has a band."""
+    rows, small = {}, near_zero(actual)
+    for name, forecast in forecasts.items():
+        point = forecast[:, 1] if forecast.ndim == 2 else forecast
+        scored = ~np.isnan(actual + point)
+        if not scored.any():
+            continue
+        load, errors = actual[scored], np.abs(actual - point)[scored]
+        naive_error, positive = np.abs(actual - naive)[scored].mean(), load > 0
+        rows[name] = {
+            "MAE": errors.mean(),
+            "RMSE": math.sqrt((errors**2).mean()),
+            "MAPE %": math.nan if small else 100 * (errors[positive] / load[positive]).mean(),
+            "scaled MAE": (errors / scale[scored]).mean(),
+            "skill %": 100 * (1 - errors.mean() / naive_error) if naive_error else math.nan,
+            "pinball": math.nan,
+            "coverage %": math.nan,
+            "steps": int(scored.sum()),
+        }
+        if forecast.ndim == 2:
+            band, slack = forecast[scored], 1e-9 * scale[scored]
+            inside = (band[:, 0] - slack <= load) & (load <= band[:, 2] + slack)
+            rows[name] |= {"pinball": pinball(load, band), "coverage %": 100 * inside.mean()}
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+    return table.sort_values("scaled MAE" if small else "MAPE %", kind="stable")
