@@ -164,8 +164,8 @@ class DeepAgent(Agent):
                 self._trainer.run(steps)
         except FloatingPointError as error:
             raise FloatingPointError(
-                f"{type(self).__name__} diverged, and keeps its last finite weights. "
-                "Lower learning_rate, or set normalize to true if observations or rewards are large."
+                f"{type(self).__name__} diverged, and keeps its last sound weights. "
+                "Lower learning_rate, or if observations or rewards are large, set normalize."
             ) from error
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:

@@ -74,9 +74,9 @@ class Trainer:
         self.model._last_obs = None
 
     def run(self, steps: int) -> None:
-        """Take at least `steps` steps, learning when it is due. If that fails, the weights stay.
+        """Take at least `steps` steps, learning when it is due. It never leaves bad weights.
 
-        Raises `FloatingPointError` if they would no longer be finite.
+        Raises `FloatingPointError` if they would grow without bound.
         """
         model, self._kept = self.model, None
         _, callback = model._setup_learn(NO_LIMIT, reset_num_timesteps=False)
@@ -86,13 +86,13 @@ class Trainer:
             while model.num_timesteps < last:
                 left = -((model.num_timesteps - last) // model.n_envs)
                 (self._run_on_policy if self._on_policy else self._run_off_policy)(callback, left)
-            if self._kept is not None and not self._is_finite():
+            if self._kept is not None and not self._is_sound():
                 raise FloatingPointError
         except BaseException as error:
             model._last_obs = None  # The env may be a step ahead of the model.
             if self._on_policy:
                 self._empty()
-            if self._kept is not None and not self._is_finite():
+            if self._kept is not None and not self._is_sound():
                 model.set_parameters(self._kept)
                 raise FloatingPointError from error
             if isinstance(error, ValueError) and str(error).startswith("Expected parameter"):
@@ -122,5 +122,5 @@ class Trainer:
             self._kept = copy.deepcopy(self.model.get_parameters())
         self.model.train(**options)
 
-    def _is_finite(self) -> bool:
-        return all(weights.isfinite().all() for weights in self.model.policy.parameters())
+    def _is_sound(self) -> bool:
+        return all(weights.abs().max() < 1e12 for weights in self.model.policy.parameters())

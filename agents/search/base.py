@@ -1,7 +1,7 @@
 """What all policy searchers share: generations, normalisation, the winner and the budget."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,15 @@ from rlsuite.core.online import CompiledAgent
 from rlsuite.core.rng import derive_seeds
 from rlsuite.core.snapshots import checked_like
 
-_FRESH_SEEDS = 2**33
+_FRESH_SEEDS, _MOST_TRIALS = 2**33, 4
 _MAX_EPISODES, _FALLBACK_LIMIT = 2**22, 10_000
+
+
+class Played(NamedTuple):
+    """Episodes, with a row for each policy and a column for each seed."""
+
+    returns: Array
+    lengths: Array
 
 
 @kernel
@@ -34,10 +41,11 @@ def _ignore(memory: Any, transition: Any, rng: Array) -> int:
 class PolicySearch(CompiledAgent):
     """An agent that tries out whole policies, a generation at a time.
 
-    In a generation every candidate plays the same seeded episodes. On other, fresh episodes the
-    optimiser's last recommendation meets the winner so far, and replaces it unless it does worse.
-    The agent acts as the winner does. Observations are normalised by the mean and the standard
-    deviation of all the recommendations' episodes, and each policy keeps the values it was bred on.
+    In a generation every candidate plays the same seeded episodes. In a trial on other, fresh ones,
+    a challenger, which the optimiser recommended, meets the winner so far. It replaces the winner
+    unless it falls behind: in one trial at first, and later, when differences are finer, in up to
+    four. The agent acts as the winner does. Observations are normalised by the mean and the standard
+    deviation of all the challengers' episodes, and each policy keeps the values it was bred on.
 
     Episodes are played ahead in batches, and nothing is learned from a generation until the budget
     has covered all its steps. So budgets are exact, and ``learn(a).learn(b)`` is ``learn(a + b)``.
@@ -80,6 +88,8 @@ class PolicySearch(CompiledAgent):
             self._limit = _FALLBACK_LIMIT
         #: The count, mean and variance of each observation.
         self._statistics = self._first_statistics()
+        #: The challenger's lead over the winner, and the number of trials that it has had.
+        self._contest = np.zeros(2)
         self._recorded = 0
         self.memory = shape.policy()
         self._challenger = self._genomes(optimizer.best[None])[0]
@@ -119,12 +129,12 @@ class PolicySearch(CompiledAgent):
         """Return the winner's mean return on fresh episodes, which had no part in choosing it."""
         count = checks.integer("episodes", episodes, 1, _MAX_EPISODES)
         seeds = derive_seeds(checks.integer("seed", seed), count, purpose=_FRESH_SEEDS)
-        return float(self._returns(self.memory.genome[None], seeds).mean())
+        return float(self._play_all(self.memory.genome[None], seeds).returns.mean())
 
-    def score_population(self, vectors: Any, seeds: Any) -> Array:
-        """Return the return of each vector, such as `optimizer.ask` gives, for each seed.
+    def play_population(self, vectors: Any, seeds: Any) -> Played:
+        """Play each vector, such as `optimizer.ask` gives, for an episode from each seed.
 
-        The result has a row for each vector. It counts towards no budget, and teaches nothing.
+        It counts towards no budget, and teaches nothing.
         """
         rows, size = np.asarray(vectors, float), self.optimizer.best.size
         if rows.ndim != 2 or rows.shape[1] != size:
@@ -134,7 +144,7 @@ class PolicySearch(CompiledAgent):
         if not all(map(self._shape.allows, genomes)):
             raise ValueError("Some of those rows are not policies: they are malformed or infinite.")
         checked = np.array([checks.integer("Each seed", seed, 0, 2**63 - 1) for seed in seeds], int)
-        return self._returns(genomes, checked)
+        return self._play_all(genomes, checked)
 
     def stepper(self) -> Callable[[int, int], None]:
         """Return the function that plays a batch of episodes and counts them."""
@@ -188,9 +198,14 @@ class PolicySearch(CompiledAgent):
         del self._jobs
         self.optimizer.tell(jobs.rows[first:, RETURN].reshape(-1, self._episodes).mean(axis=1))
         recommended = self._genomes(self.optimizer.best[None])[0]
-        if trials[0] >= trials[-1]:
+        self._statistics = statistics
+        self._contest += trials[0] - trials[-1], 1
+        lead, held = self._contest
+        won = lead >= 0 and held >= min(_MOST_TRIALS, self.generation / 8)
+        if won:
             self.memory.genome[:] = recommended if self.generation == 1 else self._challenger
-        self._challenger, self._statistics = recommended, statistics
+        if won or lead < 0:
+            self._challenger, self._contest[:] = recommended, 0
 
     def _first_statistics(self) -> Array:
         """Guess from the bounds that observations fill their range, or else are about 1."""
@@ -230,12 +245,13 @@ class PolicySearch(CompiledAgent):
         moments = np.zeros((watched, 2 * self._shape.normalised))
         return Jobs(genomes, np.array(owners, np.int64), seeds.astype(np.int64), rows, moments)
 
-    def _returns(self, genomes: Array, seeds: Array) -> Array:
+    def _play_all(self, genomes: Array, seeds: Array) -> Played:
         owners, played = np.repeat(np.arange(len(genomes)), seeds.size), 0
         jobs = self._new_jobs(genomes, owners, np.tile(seeds, len(genomes)), self.history.info_keys)
         while played < owners.size:
             played = self._play(jobs, played)
-        return jobs.rows[:, RETURN].reshape(len(genomes), seeds.size)
+        rows = jobs.rows.reshape(len(genomes), seeds.size, jobs.rows.shape[1])
+        return Played(rows[..., RETURN].copy(), rows[..., LENGTH].astype(np.int64))
 
     def _play(self, jobs: Jobs, first: int) -> int:
         if "_player" not in vars(self):
@@ -255,7 +271,7 @@ class PolicySearch(CompiledAgent):
             return players.FusedPlayer(env, self._fused.dynamics, shape, limit, self._threads)
         if players.CartPolePlayer.suits(env):
             width = self.optimizer.population * self._episodes + 2 * self._trials
-            return players.CartPolePlayer(env, min(max(width, 100), 1024), shape, limit)
+            return players.CartPolePlayer(env, min(width, 1024), shape, limit)
         return players.SinglePlayer(env, shape, limit, keys)
 
     def get_state(self) -> dict[str, Any]:
@@ -264,6 +280,7 @@ class PolicySearch(CompiledAgent):
             "winner": self.memory.genome,
             "challenger": self._challenger,
             "statistics": self._statistics,
+            "contest": self._contest,
             "recorded": self._recorded,
             "optimizer": self.optimizer.get_state(),
         }
@@ -280,4 +297,5 @@ class PolicySearch(CompiledAgent):
         self.optimizer.set_state(state["optimizer"])
         self._recorded = checks.integer("recorded", state["recorded"])
         self.memory.genome[:], self._challenger = winner, challenger.copy()
+        self._contest[:] = checked_like("contest", state["contest"], self._contest)
         self._statistics = statistics.copy()

@@ -184,4 +184,4 @@ def _infix(formula: Array, variables: list[str]) -> str:
         elif operation != STOP:
             arguments = [pop(0) for _ in range(ARITY[operation])]
             stack.append((f"{_NAMES[operation]}({', '.join(reversed(arguments))})", 3))
-    return pop(0)
+    return pop(0).replace("- -", "+ ").replace("+ -", "- ")

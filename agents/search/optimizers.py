@@ -290,7 +290,7 @@ class CMAOptimizer(Optimizer):
         self,
         start: ArrayLike,
         *,
-        population: int = 32,
+        population: int = 64,
         sigma: float = 1.0,
         diagonal: bool | None = None,
         seed: int | None = None,
@@ -340,3 +340,5 @@ class CMAOptimizer(Optimizer):
     def _draw(self) -> None:
         self._cma.reseed_rng(int(self.rng.integers(2**32)))
         self.candidates = np.array([self._cma.ask() for _ in range(self.population)])
+        # The package pickles half of the matrix, so a copy would differ by the halves' rounding.
+        self._cma._C = (self._cma._C + self._cma._C.T) / 2

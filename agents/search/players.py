@@ -155,19 +155,42 @@ class SinglePlayer:
         return first + 1
 
 
+class Slots(NamedTuple):
+    """The buffers through which Python feeds a wave, with a row for each slot of a vector env."""
+
+    obs: Array
+    masks: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    playing: Array
+
+
 @functools.cache
-def _wave_kernel(policy: Any) -> Callable[..., None]:
+def _wave_kernel(policy: Any) -> Callable[..., int]:
     @kernel
-    def decide(layout: Any, wave: Jobs, playing: Array, buffers: Any, rng: Array) -> None:
-        obs, masks, actions = buffers
-        for i in range(playing.size):
-            if playing[i] or masks.size:  # A finished slot plays on, and must play legally.
-                watched = playing[i] and i < len(wave.moments)
+    def turn(layout: Any, wave: Jobs, slots: Slots, rng: Array) -> int:
+        """Count the last step and choose the next. Return how many play on, or -1 for bad input."""
+        count = 0
+        for i in range(slots.playing.size):
+            obs, playing = slots.obs[i], slots.playing[i]
+            if playing:
+                wave.rows[i, LENGTH] += 1
+                wave.rows[i, RETURN] += slots.rewards[i]
+                playing = slots.playing[i] = not (slots.terminated[i] or slots.truncated[i])
+            for j in range(obs.size):
+                if playing and not np.isfinite(obs[j]):
+                    return -1
+            if playing or slots.masks.size:  # A finished slot plays on, and must play legally.
+                watched = playing and i < len(wave.moments)
                 moments = wave.moments[i] if watched else wave.rows[i, :0]
                 memory = Policy(wave.genomes[wave.owners[i]], moments, layout)
-                policy(memory, obs[i], masks[i], rng, actions[i], True)
+                policy(memory, obs, slots.masks[i], rng, slots.actions[i], True)
+            count += playing
+        return count
 
-    return decide
+    return turn
 
 
 class VectorPlayer:
@@ -189,30 +212,34 @@ class VectorPlayer:
         """Play as many episodes as there are slots, until the last has ended."""
         envs, seen, done, width = self._envs, self._seen, self._done, self._envs.num_envs
         stop = min(len(jobs.seeds), first + width)
-        slots = np.minimum(np.arange(first, first + width), stop - 1)
+        chosen = np.minimum(np.arange(first, first + width), stop - 1)
         rows, moments = np.zeros((width, jobs.rows.shape[1])), jobs.moments[first:stop]
-        wave = Jobs(jobs.genomes, jobs.owners[slots], jobs.seeds[slots], rows, moments)
-        moments[:], playing = 0.0, np.ones(width, bool)
-        obs, actions = (np.zeros((width, codec.size), codec.dtype) for codec in (seen, done))
+        rows[:, LENGTH], moments[:] = -1, 0.0  # The first turn counts the reset.
+        wave = Jobs(jobs.genomes, jobs.owners[chosen], jobs.seeds[chosen], rows, moments)
+        obs, action = np.zeros((width, seen.size), seen.dtype), np.clip(0, done.low, done.high)
+        actions = np.tile(action.astype(done.dtype), (width, 1))
         masks = np.ones((width, mask_size(done.space)), np.int8)
-        layout, buffers = self._shape.policy().scratch, (obs, masks, actions)
-        decide = bind(_wave_kernel(self._shape.kernel), layout, wave, playing, buffers, stream(0))
-        lengths, returns, nested = rows[:, LENGTH], rows[:, RETURN], seen.space.shape is None
+        flags = np.zeros(width, bool), np.zeros(width, bool), np.arange(width) < stop - first
+        slots = Slots(obs, masks, actions, np.zeros(width), *flags)
+        layout = self._shape.policy().scratch
+        turn = bind(_wave_kernel(self._shape.kernel), layout, wave, slots, stream(0))
+        is_box, nested = isinstance(seen.space, gym.spaces.Box), seen.space.shape is None
         batch, info = self.start(wave.seeds.tolist())
-        for _ in range(self._limit):
+        for step in range(self._limit + 1):
             listed = list(iterate(envs.observation_space, batch)) if nested else batch
-            obs[:] = seen.encode(listed)[0]
+            obs[:] = batch.reshape(obs.shape) if is_box else seen.encode(listed)[0]
             if self._masked:
                 masks[:] = info["action_mask"]
-            decide()
-            batch, rewards, terminated, truncated, info = envs.step(done.decode(actions))
-            lengths += playing
-            np.add(returns, rewards, out=returns, where=playing)
-            for column, key in enumerate(self._keys, RETURN + 1):
-                rows[:, column] += playing * info.get(key, 0.0)
-            playing &= ~(terminated | truncated)
-            if not playing.any():
+            if step == self._limit:
+                slots.truncated[:] = True
+            if (playing := turn()) < 0:
+                seen.encode(listed)  # It names the observation that is not finite.
+            if playing <= 0:
                 break
+            outcome = envs.step(done.decode(actions))
+            batch, slots.rewards[:], slots.terminated[:], slots.truncated[:], info = outcome
+            for column, key in enumerate(self._keys, RETURN + 1):
+                rows[:, column] += slots.playing * info.get(key, 0.0)
         jobs.rows[first:stop] = rows[: stop - first]
         return stop
 

@@ -236,6 +236,10 @@ class NetworkShape(Shape):
         self.gene_scales = np.concatenate(
             [np.full((inputs + 1) * outputs, (n + 1) ** -0.5) for (inputs, outputs), n in layers]
         )
+        if (
+            hidden or done.counts is not None
+        ):  # With larger biases, most candidates keep to one action.
+            self.gene_scales[-self.outputs :] *= 0.2
 
 
 @functools.cache

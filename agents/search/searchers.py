@@ -10,6 +10,7 @@ from rlsuite.agents.search import optimizers
 from rlsuite.agents.search.base import PolicySearch
 from rlsuite.agents.search.policies import NetworkShape, Shape, TableShape
 from rlsuite.core import checks
+from rlsuite.core.codecs import mask_size
 
 POLICIES = ("tabular", "linear", "neural")
 
@@ -24,10 +25,11 @@ class WeightSearch(PolicySearch):
         By default neural if `net_arch` is given; else tabular for one countable observation; else
         linear, except for continuous actions from at most 16 observations, where it is neural.
     net_arch : list of int, optional
-        The widths of a neural policy's hidden layers [8].
-    activation : {"tanh", "relu"}
-    episodes : int
-        How many episodes each candidate plays.
+        The widths of a neural policy's hidden layers. By default there is one, with 6 units for each
+        discrete action or entry of an action, and at most 32.
+    activation : {"relu", "tanh"}
+    episodes : int, optional
+        How many episodes each candidate plays. By default the population plays about 64 in all.
     trial_episodes : int
         On how many fresh episodes the recommendation meets the winner in each generation.
     max_steps : int, optional
@@ -57,8 +59,8 @@ class WeightSearch(PolicySearch):
         *,
         policy: str | None = None,
         net_arch: Any = None,
-        activation: str = "tanh",
-        episodes: int = 2,
+        activation: str = "relu",
+        episodes: int | None = None,
         trial_episodes: int = 8,
         max_steps: int | None = None,
         threads: int | None = None,
@@ -72,14 +74,17 @@ class WeightSearch(PolicySearch):
         if checks.choice("policy", self.policy, POLICIES) != "neural" and net_arch is not None:
             raise ValueError(f'net_arch is for policy="neural"; got policy={policy!r}.')
         codecs = self.obs_codec, self.action_codec
-        hidden = hidden_sizes("net_arch", 8 if net_arch is None else net_arch)
+        width = min(32, 6 * (mask_size(self.action_space) or self.action_codec.size))
+        hidden = hidden_sizes("net_arch", width if net_arch is None else net_arch)
+        is_index = self.obs_codec.counts is not None and self.obs_codec.size == 1
         shape: Shape = (
-            TableShape(*codecs)
-            if self.policy == "tabular"
+            TableShape(*codecs)  # A linear map of one one-hot observation is a table.
+            if self.policy == "tabular" or (self.policy == "linear" and is_index)
             else NetworkShape(*codecs, hidden if self.policy == "neural" else (), activation)
         )
         start = np.zeros(shape.gene_scales.size)
         optimizer = self.optimizer_class(start, seed=self._seeds[0], **options)
+        episodes = max(1, 64 // optimizer.population) if episodes is None else episodes
         self.search(
             shape, optimizer, episodes, trial_episodes, max_steps, threads, vectorization_mode
         )

@@ -8,13 +8,14 @@ from typing import Any
 
 import gymnasium as gym
 
+from rlsuite.agents.policies import named_agent
 from rlsuite.core import checks
 from rlsuite.core.agent import Agent
 from rlsuite.core.archive import read_archive
 from rlsuite.core.files import StrPath
 from rlsuite.core.saving import load_agent
 from rlsuite.core.wrappers import discrete_actions
-from rlsuite.families import AGENTS, resolve
+from rlsuite.families import resolve
 
 
 def load(path: StrPath, env: gym.Env[Any, Any] | None = None) -> Any:
@@ -27,7 +28,7 @@ def load(path: StrPath, env: gym.Env[Any, Any] | None = None) -> Any:
 
 def built_in_agent(name: str) -> type[Agent]:
     """Return one of rlsuite's agent classes."""
-    cls: type[Agent] = resolve(f"{AGENTS[checks.choice('agent', name, AGENTS)]}:{name}")
+    cls: type[Agent] = named_agent(name)[0]
     return cls
 
 
@@ -81,6 +82,8 @@ def make_env(name: str, options: dict[str, Any], folder: Path = Path()) -> gym.E
         return gym.make(spec, **options)
     if name not in gym.registry and f"rlsuite/{name}" in gym.registry:
         name = f"rlsuite/{name}"
+    if name == "rlsuite/Checkers-v0" and isinstance(opponent := options.get("opponent"), str):
+        options["opponent"] = resolve("rlsuite.lab.checkers.players:opponent_named")(opponent)
     try:
         return gym.make(name, **options)
     except TypeError as error:  # Gymnasium appends every option to the message.
@@ -95,7 +98,12 @@ def _located(value: Any, folder: Path) -> Any:
 
 
 def make_agent(cls: Any, env: gym.Env[Any, Any], options: dict[str, Any], seed: int | None) -> Any:
-    """Build a seeded agent, whether or not its constructor takes a seed."""
+    """Build a seeded agent, whether or not its constructor takes a seed.
+
+    The option `teacher` may name a saved agent.
+    """
+    if isinstance(teacher := options.get("teacher"), str) and teacher.lower().endswith(".zip"):
+        options = options | {"teacher": load(teacher, env)}
     if checks.accepts(cls.__init__, "seed"):
         return cls(env, **options | {"seed": seed})
     agent = cls(env, **options)
