@@ -79,7 +79,7 @@ class CheckersAgent(Agent):
         key = (*limits, self.nodes, self.endgames)
         if key not in vars(self).get("_players", ()):
             depth, seconds, nodes = limits
-            made = self.player(depth=depth, seconds=seconds, nodes=nodes, seed=self._seeds[1])
+            made = self.player(depth=depth, seconds=seconds, nodes=nodes, seed=self.seed)
             self._players = {key: made}
         return self._players[key]
 
@@ -106,10 +106,7 @@ class CheckersAgent(Agent):
         return self._player(depth, seconds, nodes).analyse(board)
 
     def act(self, observation: Any) -> Any:
-        """Return the first hop of the best move."""
-        return self._player(None, None, None).predict(observation)[0]
-
-    def seed_predictions(self, seed: int) -> None:
-        """Restart the random stream that chooses between equal moves."""
-        super().seed_predictions(seed)
-        self._players = {}
+        """Return the first hop of the best move, always the same for one observation."""
+        player = self._player(None, None, None)
+        player.seed_predictions(0)
+        return player.predict(observation)[0]

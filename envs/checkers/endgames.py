@@ -103,10 +103,12 @@ class Endgames:
         later.push(move)
         return max(0, self.probe(board).result + self.probe(later).result)
 
-    def census(self, own: int, other: int) -> dict[str, int]:
+    def census(self, own: int, other: int, *, kings_only: bool = False) -> dict[str, int]:
         """Count the wins, draws and losses of `own` pieces to move against `other`."""
-        counts = np.zeros(256, np.int64)
-        for row in self._block(own, other):
+        counts, block = np.zeros(256, np.int64), self._block(own, other)
+        if kings_only:
+            block = block[ARMY_STARTS[own, own] :, ARMY_STARTS[other, other] :]
+        for row in block:
             counts += np.bincount(row, minlength=256)
         wins, losses = counts[1:DRAWN:2], counts[:DRAWN:2]
         return {

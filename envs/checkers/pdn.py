@@ -29,6 +29,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+#: A word with no digit cannot be a mistyped move, so it is a remark that lacks its braces.
+_PROSE = re.compile(r"[^\W\d][^\d\]}]*")
 _END_OF_PROSE = re.compile(r"\n|\[|\b1\.\s*[0-9]{1,2}-|\Z")
 _RESULTS = {"1-0": WINS[0], "2-0": WINS[0], "0-1": WINS[1], "0-2": WINS[1]}
 _RESULTS |= dict.fromkeys(("1/2-1/2", "½-½", "0.5-0.5", "1-1", "1/2", "draw"), DRAW)
@@ -73,9 +75,9 @@ class _Entry:
             self.fault = self.fault or f"the comment after ply {plies} has no closing brace"
         elif self.nesting:
             return
-        elif kind == "comment":
+        elif kind == "comment" or (kind == "word" and _PROSE.fullmatch(text)):
             earlier = self.game.comments.get(plies, "")[:100_000]
-            self.game.comments[plies] = f"{earlier} {' '.join(text[1:-1].split())}".strip()
+            self.game.comments[plies] = f"{earlier} {' '.join(text.strip('{}').split())}".strip()
         elif kind == "setup":
             self.game.tags["FEN"] = token["fen"]
         elif kind == "move":
@@ -87,7 +89,7 @@ class _Entry:
         elif kind == "algebraic":
             self.algebraic = True
         elif kind != "number":
-            self.fault = self.fault or f"{text!r:.30} after ply {plies} is not a move"
+            self.fault = self.fault or f"{text[:30]!r} after ply {plies} is not a move"
 
 
 def _begins_another(entry: _Entry, token: re.Match[str], after_gap: bool) -> bool:

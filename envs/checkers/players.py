@@ -21,7 +21,6 @@ from rlsuite.envs.checkers.evaluators import MATERIAL, Evaluator
 from rlsuite.envs.checkers.game import any_move, make_sound
 from rlsuite.envs.checkers.rules import MAX_MOVES
 from rlsuite.envs.checkers.search import (
-    DECIDED,
     MAX_DEPTH,
     SCALE,
     WIN,
@@ -30,6 +29,7 @@ from rlsuite.envs.checkers.search import (
     new_search,
     searcher,
 )
+from rlsuite.envs.checkers.tables import LONGEST
 
 _NODES_A_SLICE, _SIMULATIONS_A_SLICE = 2048, 128
 _MOST_SIMULATIONS = 2**30
@@ -194,8 +194,8 @@ class AlphaBeta(Player):
             finished = finished or control["nodes"] >= self.nodes or self.clock() >= deadline
         line = tuple(map(Move.from_code, search.best[: control["length"]].tolist()))
         score = int(control["value"])
-        plies = WIN - abs(score) if abs(score) > DECIDED else None
-        value = math.tanh(score / SCALE) if plies is None else math.copysign(1, score)
+        plies = WIN - abs(score) if WIN - abs(score) < LONGEST else None
+        value = math.tanh(score / SCALE)
         return Analysis(line[0], value, plies, line, int(control["reached"]), int(control["nodes"]))
 
     def chooser(self) -> Chooser | None:

@@ -3,7 +3,7 @@
     python experiments/speed/checkers_matches.py [GAMES]
 
 Each finished pair of games is added to results/checkers-matches.csv, and a second run goes on from
-there; GAMES of 0 only prints the table. 200 games take about a quarter of an hour for each opponent.
+there; GAMES of 0 only prints the table. 200 games take about 15 minutes for each opponent.
 rlsuite referees. OpenSpiel calls a draw after 40 plies with no capture, and such games count as
 draws. Only moves cost neither side any time.
 """
@@ -18,7 +18,7 @@ import time
 import numpy as np
 from timing import HERE, PEERS
 
-from rlsuite.agents.checkers.engine import SHIPPED, CheckersEngine
+from rlsuite.agents.checkers.engine import CheckersEngine
 from rlsuite.envs.checkers import Game
 from rlsuite.lab.checkers.rating import points_of, schedule, score_interval
 

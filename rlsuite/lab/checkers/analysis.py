@@ -7,7 +7,7 @@ import numpy as np
 
 from rlsuite.core import checks
 from rlsuite.core.progress import Progress
-from rlsuite.envs.checkers import AlphaBeta, Board, CheckersEnv, Endgames, Game, Move
+from rlsuite.envs.checkers import AlphaBeta, Board, CheckersEnv, Endgames, Game, Move, play_game
 from rlsuite.envs.checkers.players import Analysis
 from rlsuite.lab.checkers.players import player_named
 from rlsuite.lab.references import Reference
@@ -49,9 +49,12 @@ def summary(board: Board, player: AlphaBeta) -> str:
     outlook = f"value {found.value:+.2f} at depth {found.depth}"
     if found.plies_to_end is not None:
         outlook = f"{'wins' if found.value > 0 else 'loses'} in {found.plies_to_end} plies"
-    elif len(board.pieces()) <= player.endgames:
+    solved, moves = len(board.pieces()) <= player.endgames, found.line
+    if solved and abs(found.value) < 1:
         outlook = "a draw with best play"
-    line = " ".join(map(str, found.line))
+    elif solved:
+        moves = tuple(play_game(player, player, board).move_stack[len(board.move_stack) :])
+    line = " ".join(map(str, moves))
     return f"{board.verdict()}: {found.move}, {outlook}\nLine: {line}"
 
 
