@@ -11,6 +11,7 @@ from rlsuite.core.arrays import Array, copy_into, padded, padded_copy
 from rlsuite.core.codecs import Codec, full_mask
 from rlsuite.core.contracts import CompiledPolicy, Dynamics, Kernels, Transition
 from rlsuite.core.fusion import Fused
+from rlsuite.core.hints import on_stack
 from rlsuite.core.history import END, LENGTH, RETURN
 from rlsuite.core.jit import compiled, kernel, with_size
 from rlsuite.core.pacing import Pacer
@@ -62,22 +63,31 @@ def new_run(env: gym.Env[Any, Any], dynamics: Dynamics, seed: int = 0) -> Run:
     )
 
 
-def small_sizes(run: Run) -> tuple[int, int, int]:
+def small_sizes(run: Run) -> tuple[int, ...]:
     """Return the lengths to compile in as constants, so that loops over them unroll; else -1."""
     return (
         1 if run.obs.size == 1 else -1,
         run.mask.size if run.mask.size <= _MOST_UNROLLED else -1,
         run.info.size if run.info.size <= 1 else -1,
+        1 if run.state.size == 1 else -1,
+        1 if run.action.size == 1 else -1,
     )
+
+
+@kernel
+def _carry(target: Array, source: Array, size: int) -> None:
+    """Copy `size` entries between a buffer and its stand-in; none if it has none."""
+    for i in range(size):
+        target[i] = source[i]
 
 
 @functools.cache
 def training_loop(
-    reset: Any, step: Any, kernels: Kernels, sizes: tuple[int, int, int], masked: bool
+    reset: Any, step: Any, kernels: Kernels, sizes: tuple[int, ...], masked: bool
 ) -> Callable[..., int]:
     """Return the loop that trains until a step count, an episode count or a status."""
     act, update, _, begin = kernels
-    obs_size, mask_size, info_size = sizes
+    obs_size, mask_size, info_size, state_size, action_size = sizes
     # The compiler folds a constant mask away.
     all_legal, is_constant = np.ones(max(mask_size, 1), np.int8), not masked and mask_size > 0
 
@@ -86,16 +96,21 @@ def training_loop(
         memory: Any,
         run: Run,
         tally: Tally,
-        rng: Array,
+        agent_rng: Array,
         log: Array,
         limit: int,
         last_step: int,
         last_episode: int,
     ) -> int:
-        state, env_rng, obs, mask, next_obs, next_mask, action, info = run
-        obs, next_obs = with_size(obs, obs_size), with_size(next_obs, obs_size)
-        mask, next_mask = with_size(mask, mask_size), with_size(next_mask, mask_size)
-        info = with_size(info, info_size)
+        state, action = on_stack(run.state, state_size), on_stack(run.action, action_size)
+        obs, next_obs = on_stack(run.obs, obs_size), on_stack(run.next_obs, obs_size)
+        mask, next_mask = with_size(run.mask, mask_size), with_size(run.next_mask, mask_size)
+        env_rng, rng = on_stack(run.env_rng, 1), on_stack(agent_rng, 1)
+        info = with_size(run.info, info_size)
+        _carry(state, run.state, state_size)
+        _carry(action, run.action, action_size)
+        _carry(obs, run.obs, obs_size)
+        env_rng[0], rng[0] = run.env_rng[0], agent_rng[0]
         clock, sums = tally
         steps, elapsed, episodes, total = clock[STEPS], clock[ELAPSED], clock[EPISODES], sums[0]
         status = 0
@@ -118,7 +133,11 @@ def training_loop(
                 status = update(memory, transition, rng)
                 for i in range(info.size):
                     sums[1 + i] += info[i]
-                obs, next_obs, mask, next_mask = next_obs, obs, next_mask, mask
+                _carry(obs, next_obs, obs_size)
+                if obs_size < 0:
+                    obs, next_obs = next_obs, obs
+                if not is_constant:
+                    mask, next_mask = next_mask, mask
                 ended = terminated | truncated
             if ended:
                 log[episodes, END], log[episodes, LENGTH], sums[0] = steps, elapsed, total
@@ -127,6 +146,9 @@ def training_loop(
                 episodes, elapsed, total = episodes + 1, 0, 0.0
         copy_into(run.obs, obs)
         copy_into(run.mask, mask)
+        _carry(run.state, state, state_size)
+        _carry(run.action, action, action_size)
+        run.env_rng[0], agent_rng[0] = env_rng[0], rng[0]
         clock[STEPS], clock[ELAPSED], clock[EPISODES], sums[0] = steps, elapsed, episodes, total
         return status
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlsuite.core.arrays import Array
 from rlsuite.core.contracts import Dynamics
+from rlsuite.core.hints import copy_block, rarely
 from rlsuite.core.jit import jit, kernel
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.core.rng import HALF, LOW_HALF, word
@@ -40,7 +41,7 @@ def sampling_dynamics(mdp: FiniteMDP) -> Dynamics:
         terminated=mdp.terminated,
         start_states=start_states,
         start_aliases=_alias_table(np.array([0, start_states.size]), mdp.start[start_states]),
-        masks=mdp.action_mask.view(np.int8),
+        masks=np.ascontiguousarray(mdp.action_mask).view(np.int8),
         masked=masked,
         deterministic=bool(mdp.probabilities.size == mdp.legal.sum()),
     )
@@ -83,8 +84,7 @@ def _draw(aliases: Array, first: Any, count: Any, rng: Array) -> Any:
 def _enter(params: Sampler, entered: Any, state: Array, obs: Array, mask: Array) -> None:
     state[0] = obs[0] = entered
     if params.masked:
-        for action in range(mask.size):
-            mask[action] = params.masks[entered, action]
+        copy_block(mask, params.masks[np.uint64(entered)])
 
 
 @kernel
@@ -104,7 +104,7 @@ def step(
     pair = row + np.uint64(action[0])
     outcome = params.offsets[pair]
     count = params.offsets[pair + one] - outcome
-    if count == 0:
+    if rarely(count == 0):
         outcome, pair = params.offsets[row], row
         if params.offsets[row + actions] == outcome:  # A terminal state, from a doctored file.
             _enter(params, state[0], state, obs, mask)

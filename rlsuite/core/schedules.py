@@ -8,6 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 from rlsuite.core import checks
+from rlsuite.core.hints import rarely
 from rlsuite.core.jit import kernel
 
 CONSTANT, HARMONIC, POLYNOMIAL, LINEAR, EXPONENTIAL = range(5)
@@ -95,9 +96,9 @@ def as_schedule(name: str, value: Any, low: float = 0.0, high: float = 1.0) -> S
 @kernel
 def rate(schedule: Schedule, steps: float, visits: float) -> float:
     """Return the rate after `steps` earlier steps and `visits` earlier visits."""
-    if schedule.kind == CONSTANT:
+    if schedule.start == schedule.end:  # A further test of `kind` would make a slow jump table.
         return schedule.start
-    if schedule.kind == HARMONIC:
+    if not rarely(schedule.kind > HARMONIC):
         left = schedule.scale / (schedule.scale + visits)
     elif schedule.kind == POLYNOMIAL:
         left = math.pow(schedule.scale / (schedule.scale + visits), schedule.power)
