@@ -27,12 +27,13 @@ from rlsuite.agents.tabular.traces import (
 from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import Kernels, Transition
 from rlsuite.core.jit import kernel
+from rlsuite.core.rng import uniform
 from rlsuite.core.schedules import Schedule, as_schedule, constant, per_visit
 
-_ACTOR_STEP_SIZE = per_visit(0.05, 0.0, scale=2000)
-_EPSILON = per_visit(1.0, 0.0, scale=200)
+_ACTOR_STEP_SIZE = per_visit(0.15, 0.0, scale=2000)
+_EPSILON = per_visit(1.0, 0.2, scale=500)
 #: By default no preference falls further than this below the best, so that it can recover.
-_WIDEST_GAP = 6.0
+_WIDEST_GAP = 8.0
 
 
 class ActorCriticMemory(NamedTuple):
@@ -59,8 +60,11 @@ def _act(memory: ActorCriticMemory, obs: Array, mask: Array, rng: Array, action:
 
 
 @kernel
-def _adapt(memory: ActorCriticMemory, state: Any, action: Any, mask: Array, error: float) -> None:
-    """Move a preference by an amount that depends on neither the rewards' scale nor its rank."""
+def _adapt(memory: ActorCriticMemory, state: Any, action: Any, mask: Array, error: float) -> float:
+    """Move a preference, whatever the rewards' scale.
+
+    Returns the action's chance under the softmax, over its chance with the random actions.
+    """
     actor, squares = memory.actor, memory.squares
     top, total, legal = best_value(actor.q, state, mask), 0.0, 0
     for other in range(mask.size):
@@ -68,11 +72,13 @@ def _adapt(memory: ActorCriticMemory, state: Any, action: Any, mask: Array, erro
             actor.q[state, other] = max(actor.q[state, other] - top, -_WIDEST_GAP)
             total, legal = total + math.exp(actor.q[state, other]), legal + 1
     epsilon = epsilon_in(actor, state)
-    chance = (1 - epsilon) * math.exp(actor.q[state, action]) / total + epsilon / legal
+    own = math.exp(actor.q[state, action]) / total
+    chance = (1 - epsilon) * own + epsilon / legal
     squares[state] += (error * error - squares[state]) / min(actor.state_visits[state] + 1, 100)
     step_size = visit(actor, state, action)
     if squares[state] > 0:
         actor.q[state, action] += step_size * error / math.sqrt(squares[state] * chance)
+    return float(own / chance)
 
 
 @kernel
@@ -82,7 +88,10 @@ def _update(memory: ActorCriticMemory, step: Transition, rng: Array) -> int:
     next_value = 0.0 if step.terminated else critic.q[state_of(critic, step.next_obs), 0]
     error = step.reward + discount_of(critic, step) * next_value - critic.q[state, 0]
     if memory.adaptive:
-        _adapt(memory, state, action, step.mask, error)
+        # The critic values the softmax alone, so it skips the steps that were added at random.
+        if _adapt(memory, state, action, step.mask, error) < uniform(rng):
+            clear_traces(memory)
+            return 0
     else:
         actor.q[state, action] += visit(actor, state, action) * error
     return learn_with_traces(critic, memory.traces, state, np.uint64(0), step, next_value)
@@ -104,10 +113,10 @@ class ActorCritic(TableAgent):
         The critic's, as for `QLearning`.
     actor_step_size : float or Schedule, optional
         Given one, the rule is exactly as above. By default the error is measured against the
-        state's recent errors and weighs more for a rare action, and no preference falls more than
-        6 below the best.
+        state's recent errors and weighs more for a rare action, no preference falls more than 8
+        below the best, and the critic leaves out the random actions.
     epsilon : float or Schedule, optional
-        The chance of a random action: 0 if `actor_step_size` is given, and otherwise fading.
+        The chance of a random action: 0 if `actor_step_size` is given, or else falling to 0.2.
 
     References
     ----------
@@ -132,7 +141,8 @@ class ActorCritic(TableAgent):
         super().__init__(env, seed=seed)
         shape, adaptive = self.table_shape(), actor_step_size is None
         if adaptive:
-            actor_step_size, epsilon = _ACTOR_STEP_SIZE, _EPSILON if epsilon is None else epsilon
+            actor_step_size = _ACTOR_STEP_SIZE
+            epsilon = _EPSILON if epsilon is None else epsilon
         actor = self.new_table(shape, gamma, 0.0)._replace(
             step_size=as_schedule("actor_step_size", actor_step_size, 0, 1e100),
             epsilon=as_schedule("epsilon", 0.0 if epsilon is None else epsilon),

@@ -7,7 +7,15 @@ import gymnasium as gym
 import numpy as np
 
 from rlsuite.agents.tabular.exploration import as_exploration
-from rlsuite.agents.tabular.table import COUNT_BONUS, DUE, FIRST_CENTRING, GREEDY, SOFTMAX, Table
+from rlsuite.agents.tabular.table import (
+    COUNT_BONUS,
+    DUE,
+    FIRST_CENTRING,
+    GAIN,
+    GREEDY,
+    SOFTMAX,
+    Table,
+)
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array, grown, padded
 from rlsuite.core.fusion import has_model, model_of
@@ -28,7 +36,7 @@ class TableAgent(CompiledAgent):
     """
 
     #: Large steps at first carry values far; the decay then averages the noise away.
-    default_step_size: ClassVar[Schedule] = per_visit(1.0, 0.0, scale=30)
+    default_step_size: ClassVar[Schedule] = per_visit(1.0, 0.0, scale=40)
     #: Whether the default step size comes with `table.centre`.
     centres: ClassVar[bool] = True
 
@@ -54,8 +62,8 @@ class TableAgent(CompiledAgent):
 
     def new_table(self, shape: tuple[int, int], gamma: float, step_size: Any) -> Table:
         """Return a table of zeros that chooses greedily."""
-        drift, is_default = padded(3), step_size is None
-        drift[DUE] = FIRST_CENTRING
+        drift, is_default = padded(4), step_size is None
+        drift[DUE], drift[GAIN] = FIRST_CENTRING, 1.0
         return Table(
             q=padded(shape),
             visits=padded(shape),
@@ -68,6 +76,7 @@ class TableAgent(CompiledAgent):
             step_size=self.default_step_size if is_default else as_schedule("step_size", step_size),
             centring=self.centres and is_default,
             epsilon=ZERO,
+            fading=False,
             rule=GREEDY,
             strength=ZERO,
         )
@@ -145,7 +154,8 @@ class TabularAgent(TableAgent):
         if how["rule"] == "epsilon_greedy":
             if epsilon is not None and how["epsilon"] is not None:
                 raise ValueError("epsilon is given twice: by itself and in exploration. Drop one.")
-            table = table._replace(epsilon=how["epsilon"] or self.default_epsilon)
+            epsilon = how["epsilon"] or epsilon
+            table = table._replace(epsilon=self.default_epsilon, fading=epsilon is None)
         elif how["rule"] == "softmax":
             table = table._replace(rule=SOFTMAX, strength=how["temperature"])
         elif how["rule"] == "count_bonus":
@@ -220,7 +230,7 @@ class TabularAgent(TableAgent):
 
     @epsilon.setter
     def epsilon(self, value: float | Schedule) -> None:
-        self._change("epsilon", as_schedule("epsilon", value))
+        self._change("epsilon", as_schedule("epsilon", value), fading=False)
         if as_exploration(self.settings.get("exploration"))["rule"] == "epsilon_greedy":
             self.settings.pop("exploration", None)
 

@@ -17,11 +17,13 @@ from rlsuite.agents.tabular.table import (
 )
 from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import Transition
+from rlsuite.core.hints import rarely
 from rlsuite.core.jit import kernel
 from rlsuite.core.rng import fraction, legal_action, uniform, word
 from rlsuite.core.schedules import rate
 
 _UNTRIED = np.finfo(np.float64).max
+_HALF_HEEDED_AFTER = 20.0
 
 
 @kernel
@@ -73,14 +75,27 @@ def epsilon_in(table: Table, state: Any) -> float:
 
 
 @kernel
-def explore(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> int:
-    """Return an action by the table's rule and the values `q`. A random one may be the best."""
+def _heeded(table: Table, state: Any) -> float:
+    """Return the share of a state's random actions that on-policy values allow for."""
+    if not table.fading:
+        return 1.0
+    return float(_HALF_HEEDED_AFTER / (_HALF_HEEDED_AFTER + table.state_visits[state]))
+
+
+@kernel
+def _choose(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tuple[int, bool]:
     bits = word(rng)
     if fraction(bits) < epsilon_in(table, state):
-        return legal_action(bits, mask)
-    if table.rule == GREEDY:
-        return _guessed_greedy(q, table.scratch, state, mask, bits)
-    return _weigh(table, q, state, mask, rng)[0]
+        return legal_action(bits, mask), True
+    if not rarely(table.rule != GREEDY):
+        return _guessed_greedy(q, table.scratch, state, mask, bits), False
+    return _weigh(table, q, state, mask, rng)[0], False
+
+
+@kernel
+def explore(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> int:
+    """Return an action by the table's rule and the values `q`. A random one may be the best."""
+    return _choose(table, q, state, mask, rng)[0]
 
 
 @kernel
@@ -94,7 +109,7 @@ def expected_value(table: Table, state: Any, mask: Array, rng: Array) -> float:
     for action in range(mask.size):
         shortfall += (chosen - table.q[state, action]) * (mask[action] != 0)
         count += mask[action] != 0
-    return chosen - epsilon_in(table, state) / count * shortfall
+    return chosen - epsilon_in(table, state) * _heeded(table, state) / count * shortfall
 
 
 @kernel
@@ -134,15 +149,23 @@ def no_promise() -> Array:
 
 
 @kernel
-def promise(memory: Any, step: Transition, rng: Array) -> float:
-    """Choose the action that follows a step, and return its value; zero after termination."""
+def promise(memory: Any, step: Transition, rng: Array) -> tuple[float, bool]:
+    """Choose the action that follows a step. Return its value, and whether it is a probe.
+
+    A probe is a random action that the values do not allow for. The best action's value stands in
+    for its own, and what follows it must not reach earlier steps.
+    """
     if step.terminated:
-        return 0.0
+        return 0.0, False
     table = memory.table
     state = state_of(table, step.next_obs)
-    action = explore(table, table.q, state, step.next_mask, rng)
+    action, random = _choose(table, table.q, state, step.next_mask, rng)
     memory.promised[0], memory.promised[1] = state, action
-    return float(table.q[state, np.uint64(action)])
+    value = table.q[state, np.uint64(action)]
+    if random and table.fading and uniform(rng) >= _heeded(table, state):
+        best = best_value(table.q, state, step.next_mask)
+        return best, value < best
+    return value, False
 
 
 @kernel

@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from rlsuite.agents.tabular.base import ZERO, TabularAgent
-from rlsuite.agents.tabular.choosing import policy, steer
+from rlsuite.agents.tabular.choosing import explore, policy
 from rlsuite.agents.tabular.q_learning import q_update
-from rlsuite.agents.tabular.table import Table, best_next, discount_of, pair_of, visit
+from rlsuite.agents.tabular.table import Table, best_next, discount_of, pair_of, state_of, visit
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import Kernels, Transition
 from rlsuite.core.jit import kernel
-from rlsuite.core.schedules import Schedule
+from rlsuite.core.schedules import Schedule, per_visit
 
 TOTAL, COUNT, BEGAN, RESTING = range(4)
+#: The optimistic values and the estimates take turns of this many steps to choose actions.
+_TURN = 4096
 
 
 class DelayedMemory(NamedTuple):
@@ -30,6 +32,13 @@ class DelayedMemory(NamedTuple):
     margin: float
     #: Whether the table holds estimates of its own, and not `hopes`.
     separate: bool
+
+
+@kernel
+def _act(memory: DelayedMemory, obs: Array, mask: Array, rng: Array, action: Array) -> None:
+    table = memory.table
+    q = table.q if int(table.steps[0]) // _TURN % 2 else memory.hopes
+    action[0] = explore(table, q, state_of(table, obs), mask, rng)
 
 
 @kernel
@@ -65,8 +74,8 @@ class DelayedQLearning(TabularAgent):
     that fails, with no value changed since it began, rests until one does.
 
     The paper's `m` runs to hundreds of millions, and with a small one chance pulls values down for
-    good. So by default `q` only steers, with `m` = 5 and some random actions, while `values`,
-    `policy` and `predict` come from Q-learning on the same steps. Given `m`, the method is exactly
+    good. So by default `m` is 5 and `q` only explores: `values`, `policy` and `predict` come from
+    Q-learning on the same steps, and the two take turns to act. Given `m`, the method is exactly
     the paper's: one table, played greedily.
 
     Parameters
@@ -86,7 +95,8 @@ class DelayedQLearning(TabularAgent):
     Strehl, Li, Wiewiora, Langford and Littman (2006), "PAC model-free reinforcement learning".
     """
 
-    kernels = Kernels(steer, _update, policy)
+    kernels = Kernels(_act, _update, policy)
+    default_epsilon = per_visit(0.5, 0.1, scale=1000)
 
     def __init__(
         self,

@@ -127,7 +127,9 @@ def _plus_update(memory: DynaPlusMemory, step: Transition, rng: Array) -> int:
     tried_at[state, action] = now
     if separate:
         kappa *= reward_scale(model)
-        back_up(table, hopes, state, action, expected_target(model, hopes, table.gamma, state, action))
+        back_up(
+            table, hopes, state, action, expected_target(model, hopes, table.gamma, state, action)
+        )
     for _ in range(planning_steps):
         state = np.uint64(model.pairs[below(rng, model.used[PAIRS]), STATE])
         action = np.uint64(legal_action(word(rng), model.masks[state]))

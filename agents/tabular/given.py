@@ -17,7 +17,9 @@ from rlsuite.core.rng import fraction, legal_action, word
 _latest: "weakref.WeakKeyDictionary[FiniteMDP, tuple[Any, Array]]" = weakref.WeakKeyDictionary()
 
 
-def policy_chances(policy: Any, env: gym.Env[Any, Any], seen: Codec, shape: tuple[int, int]) -> Array:
+def policy_chances(
+    policy: Any, env: gym.Env[Any, Any], seen: Codec, shape: tuple[int, int]
+) -> Array:
     """Return a policy as a row of probabilities for each state. See `TD` for its forms."""
     mdp = model_of(env) if has_model(env) else None
     chances = np.ones(shape) if policy is None else _as_table(policy, env, seen, shape, mdp)

@@ -6,7 +6,6 @@ import gymnasium as gym
 
 from rlsuite.agents.tabular.base import TabularAgent
 from rlsuite.agents.tabular.choosing import act, keep_promise, no_promise, policy, promise
-from rlsuite.agents.tabular.sarsa import FADING_EPSILON
 from rlsuite.agents.tabular.table import Table, best_next, best_value, pair_of
 from rlsuite.agents.tabular.traces import (
     GROWING_TRACES,
@@ -32,8 +31,11 @@ class SarsaLambdaMemory(NamedTuple):
 @kernel
 def _sarsa_update(memory: SarsaLambdaMemory, step: Transition, rng: Array) -> int:
     state, action = pair_of(memory.table, step)
-    next_value = promise(memory, step, rng)
-    return learn_with_traces(memory.table, memory.traces, state, action, step, next_value)
+    next_value, probe = promise(memory, step, rng)
+    status = learn_with_traces(memory.table, memory.traces, state, action, step, next_value)
+    if probe:
+        clear_traces(memory)
+    return status
 
 
 @kernel
@@ -47,6 +49,7 @@ class SarsaLambda(TabularAgent):
 
     A pair's trace rises when it is played and decays by gamma * lam a step. Each pair moves by
     step_size * trace * error. Traces end with the episode, and when they fall below 1e-6.
+    They are also cut by a random action that the values do not allow for (see `Sarsa`).
 
     Parameters
     ----------
@@ -64,7 +67,6 @@ class SarsaLambda(TabularAgent):
 
     kernels = Kernels(keep_promise, _sarsa_update, policy, _sarsa_begin)
     growing = GROWING_TRACES
-    default_epsilon = FADING_EPSILON
 
     def __init__(
         self,

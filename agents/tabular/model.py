@@ -98,14 +98,14 @@ def _add_outcome(model: Model, state: Any, action: Any, next_state: Any, ends: b
     link[EARLIER], model.newest[state, action] = earlier, outcome
     if not ends:
         link[EARLIER_ARRIVAL], model.arrivals[next_state] = model.arrivals[next_state], outcome
+    steady = _STEADY * (model.used[OUTCOMES] - model.used[PAIRS]) <= model.rewards[SEEN]
     if not earlier:
         model.pairs[model.used[PAIRS], STATE] = state
         model.pairs[model.used[PAIRS], ACTION] = action
         model.used[PAIRS] += 1
-    elif not model.links[earlier, EARLIER]:
-        if _STEADY * (model.used[OUTCOMES] - model.used[PAIRS]) <= model.rewards[SEEN]:
-            model.tallies[earlier, COUNT] *= -1
-            model.totals[state, action] = 0.0
+    elif steady and not model.links[earlier, EARLIER]:
+        model.tallies[earlier, COUNT] *= -1
+        model.totals[state, action] = 0.0
     model.used[OUTCOMES] += 1
     return outcome
 

@@ -6,7 +6,6 @@ import gymnasium as gym
 
 from rlsuite.agents.tabular.base import TabularAgent
 from rlsuite.agents.tabular.choosing import keep_promise, no_promise, policy, promise
-from rlsuite.agents.tabular.sarsa import FADING_EPSILON
 from rlsuite.agents.tabular.table import Table, pair_of
 from rlsuite.agents.tabular.window import (
     GROWING_WINDOW,
@@ -33,8 +32,8 @@ class MultistepMemory(NamedTuple):
 @kernel
 def _update(memory: MultistepMemory, step: Transition, rng: Array) -> int:
     state, action = pair_of(memory.table, step)
-    next_value = promise(memory, step, rng)
-    return learn_with_window(memory.table, memory.window, state, action, step, next_value)
+    next_value, probe = promise(memory, step, rng)
+    return learn_with_window(memory.table, memory.window, state, action, step, next_value, probe)
 
 
 @kernel
@@ -50,7 +49,8 @@ class NStepSarsa(TabularAgent):
     """Sarsa whose target is n rewards and then the value of the pair n steps on.
 
     When an episode ends, the waiting pairs get shorter returns. After a time limit these end in
-    the value of the last observation.
+    the value of the last observation, as they do before a random action that the values do not
+    allow for (see `Sarsa`).
 
     Parameters
     ----------
@@ -66,7 +66,6 @@ class NStepSarsa(TabularAgent):
 
     kernels = _KERNELS
     growing = GROWING_WINDOW
-    default_epsilon = FADING_EPSILON
 
     def __init__(
         self,
@@ -85,10 +84,13 @@ class NStepSarsa(TabularAgent):
 
 
 class MonteCarloControl(TabularAgent):
-    """On-policy Monte Carlo control: when an episode ends, each pair moves towards its return.
+    """Monte Carlo control: when an episode ends, each pair moves towards its return.
 
     An episode that is cut by a time limit, or reaches 131,072 steps, has no full return, so the
     value of its last observation stands in for the rest.
+
+    With the default `epsilon`, returns are also cut in that way before most random actions (see
+    `Sarsa`), which removes most of their noise. Give an `epsilon` for the textbook's whole returns.
 
     Parameters
     ----------
@@ -105,8 +107,7 @@ class MonteCarloControl(TabularAgent):
 
     kernels = _KERNELS
     growing = GROWING_WINDOW
-    default_step_size = per_visit(1.0, 0.0, scale=3)
-    default_epsilon = FADING_EPSILON
+    default_step_size = per_visit(1.0, 0.0, scale=10)
 
     def __init__(
         self,

@@ -93,7 +93,7 @@ def _trace_update(memory: PredictionMemory, step: Transition, rng: Array) -> int
 def _window_update(memory: PredictionMemory, step: Transition, rng: Array) -> int:
     table = memory.table
     state, after = state_of(table, step.obs), _next_value(table, step)
-    status = learn_with_window(table, memory.window, state, np.uint64(0), step, after)
+    status = learn_with_window(table, memory.window, state, np.uint64(0), step, after, False)
     return _log_error(memory, step, status)
 
 

@@ -23,7 +23,7 @@ from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import Kernels, Transition
 from rlsuite.core.jit import kernel, select
 from rlsuite.core.rng import word
-from rlsuite.core.schedules import Schedule
+from rlsuite.core.schedules import Schedule, per_visit
 
 _SIGNS = np.array([1.0, -1.0])
 
@@ -136,6 +136,9 @@ class DoubleQLearning(TabularAgent):
     """
 
     kernels = Kernels(act, _double_update, policy)
+    # Noise between the tables biases the values downwards at every step, so it is kept low.
+    default_step_size = per_visit(0.3, 0.0, scale=250)
+    default_epsilon = per_visit(1.0, 0.3, scale=500)
 
     def __init__(
         self,

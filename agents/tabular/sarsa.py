@@ -18,10 +18,7 @@ from rlsuite.agents.tabular.table import Table, learn_from, state_of
 from rlsuite.core.arrays import Array
 from rlsuite.core.contracts import Kernels, Transition
 from rlsuite.core.jit import kernel
-from rlsuite.core.schedules import Schedule, per_visit
-
-#: An on-policy learner's values include its exploration, so that has to fade.
-FADING_EPSILON = per_visit(1.0, 0.0, scale=200)
+from rlsuite.core.schedules import Schedule
 
 
 class SarsaMemory(NamedTuple):
@@ -33,7 +30,7 @@ class SarsaMemory(NamedTuple):
 
 @kernel
 def _update(memory: SarsaMemory, step: Transition, rng: Array) -> int:
-    learn_from(memory.table, step, promise(memory, step, rng))
+    learn_from(memory.table, step, promise(memory, step, rng)[0])
     return 0
 
 
@@ -48,6 +45,10 @@ class Sarsa(TabularAgent):
     Q(S, A) += step_size * (R + gamma * Q(S', A') - Q(S, A)), from a table of zeros. `update` picks
     A', and the next `act` in S' returns it.
 
+    With the default `epsilon`, the values allow for a falling share of the random actions: after
+    the others, the best action stands in for A'. So the policy that is learned becomes greedy
+    while exploration goes on. Given an `epsilon`, they allow for all.
+
     Parameters
     ----------
     env, gamma, step_size, epsilon, exploration, seed
@@ -59,7 +60,6 @@ class Sarsa(TabularAgent):
     """
 
     kernels = Kernels(keep_promise, _update, policy, _begin)
-    default_epsilon = FADING_EPSILON
 
     def __init__(
         self,
@@ -101,7 +101,6 @@ class ExpectedSarsa(TabularAgent):
     """
 
     kernels = Kernels(act, _expected_update, policy)
-    default_epsilon = FADING_EPSILON
 
     def __init__(
         self,

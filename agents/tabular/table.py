@@ -6,13 +6,16 @@ import numpy as np
 
 from rlsuite.core.arrays import Array
 from rlsuite.core.contracts import Transition
+from rlsuite.core.hints import rarely
 from rlsuite.core.jit import kernel, select
 from rlsuite.core.rng import scaled
 from rlsuite.core.schedules import Schedule, rate
 
 GREEDY, SOFTMAX, COUNT_BONUS = range(3)
-ERRORS, WEIGHTS, DUE = range(3)
+ERRORS, WEIGHTS, DUE, GAIN = range(4)
 FIRST_CENTRING = 1000.0
+#: Where episodes terminate, values near their ends do not share the common error.
+_EPISODIC_GAIN = 0.05
 # Looking a mask entry up here spares a branch that the processor could not predict.
 _PENALTY = np.array([-np.inf] + [-0.0] * 255)
 
@@ -30,7 +33,7 @@ class Table(NamedTuple):
     steps: Array
     #: What each entry of an observation adds to the state's number.
     strides: Array
-    #: The sums that `centre` works from, and the step at which it next does.
+    #: For `centre`: two sums, the step at which it next shifts, and the share that it applies.
     drift: Array
     #: For each state, a guess at the best action. It affects only speed.
     scratch: Array
@@ -38,6 +41,8 @@ class Table(NamedTuple):
     step_size: Schedule
     centring: bool
     epsilon: Schedule
+    #: Whether an on-policy learner's values gradually cease to allow for its random actions.
+    fading: bool
     #: How to choose when not at random, and that rule's temperature or weight.
     rule: int
     strength: Schedule
@@ -117,6 +122,8 @@ def error_of(
     if table.centring:
         table.drift[ERRORS] += error
         table.drift[WEIGHTS] += 1.0 - discount
+        if discount == 0:
+            table.drift[GAIN] = _EPISODIC_GAIN
     return error
 
 
@@ -129,8 +136,8 @@ def centre(table: Table) -> None:
     keeps the fixed point, where the mean error is zero. Shifts are further apart than the table
     is long, so they cost constant time a step.
     """
-    if table.centring and table.steps[0] >= table.drift[DUE]:
-        shift = table.drift[ERRORS] / (table.drift[WEIGHTS] + 10.0)
+    if table.centring and rarely(table.steps[0] >= table.drift[DUE]):
+        shift = table.drift[GAIN] * table.drift[ERRORS] / (table.drift[WEIGHTS] + 10.0)
         for state in range(table.q.shape[0]):
             for action in range(table.q.shape[1]):
                 table.q[state, action] += shift if table.visits[state, action] else 0.0

@@ -72,11 +72,18 @@ def _settle(
 
 @kernel
 def learn_with_window(
-    table: Table, window: Window, state: Any, action: Any, step: Transition, next_value: float
+    table: Table,
+    window: Window,
+    state: Any,
+    action: Any,
+    step: Transition,
+    next_value: float,
+    cut: bool,
 ) -> int:
     """Add a step, and update the pairs whose returns it completes, the oldest first.
 
-    Returns the status for `update`: 1 if the window needs more room.
+    `cut` completes them all, as the end of an episode does. Returns the status for `update`: 1 if
+    the window needs more room.
     """
     span, pairs, numbers, firsts, n = window
     step_size = visit(table, state, action)
@@ -88,7 +95,7 @@ def learn_with_window(
     slot, waiting = _slot(window, span[WAITING]), span[WAITING] + 1
     pairs[slot, 0], pairs[slot, 1] = state, action
     numbers[slot, REWARD], numbers[slot, STEP_SIZE] = step.reward, step_size
-    ended = step.terminated or step.truncated or waiting >= LONGEST
+    ended = cut or step.terminated or step.truncated or waiting >= LONGEST
     if not ended and waiting < n:
         span[WAITING] = waiting
         return int(waiting + 1 >= len(pairs))
