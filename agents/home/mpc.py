@@ -20,9 +20,11 @@ from rlsuite.envs.home import occupants
 from rlsuite.envs.home.building import Network, discretise
 from rlsuite.envs.home.calendar import AHEAD
 from rlsuite.envs.home.controls import MARGIN, SetPoints, follow, unheated_c
+from rlsuite.envs.home.heat_pump import cooling_cop, heating_cop
 from rlsuite.envs.home.house import Home
 from rlsuite.envs.home.occupants import ASLEEP, AWAKE, AWAY, People, sampled_days
-from rlsuite.envs.home.settlement import BATTERY, CAR, Term, settlement_terms
+from rlsuite.envs.home.settlement import CAR, Term, settlement_terms
+from rlsuite.envs.home.tank import tank_cop
 from rlsuite.envs.home.tariff import export_prices
 
 #: The chance of someone being in, by weekday, hour, whether someone is in now, and hours ahead.
@@ -124,6 +126,7 @@ class MPC(Agent):
     def _prepare(self) -> None:
         house, self._home = self.installation.house, self.installation.home
         self._hourly = house.build(1.0)
+        self._loss_kw_per_k = (self._network or house.building.network()).loss_kw_per_k
         if self._network is not None:
             self._home = self._home._replace(thermal=discretise(self._network, self._home.hours))
             self._hourly = self._hourly._replace(thermal=discretise(self._network, 1.0))
@@ -209,9 +212,11 @@ class MPC(Agent):
             loads = [(0, math.ceil(now[f.APPLIANCE_WAIT_H] - MARGIN))]
         load_kw += home.appliance.power_kw * np.clip(now[f.APPLIANCE_RUN_H] - lead, 0, 1)
         outdoor_c, price = series(f.OUTDOOR_C, now[f.OUTDOORS :]), series(f.PRICE, now[f.PRICES :])
+        sun_kw = series(f.SUN_KW, now[f.SUNS :])
         terms = settlement_terms(home, first_c, price, outdoor_c)
         if lead.size < left_h:
-            terms = _carried_over(terms)
+            floating_c = (outdoor_c + (sun_kw + gains_kw) / self._loss_kw_per_k).mean()
+            terms = _carried_over(home, terms[CAR].credit, outdoor_c.mean(), floating_c)
         elif not is_in:
             terms[CAR] = Term(0.0, 0.0, 0.0)
         # Spare sun now is surer than spare sun later, so of two equal plans, use it first.
@@ -219,7 +224,7 @@ class MPC(Agent):
         export_price = export_price + _PATIENCE * lead * np.maximum(price - export_price, 0)
         return Outlook(
             outdoor_c=outdoor_c,
-            sun_kw=series(f.SUN_KW, now[f.SUNS :]),
+            sun_kw=sun_kw,
             gains_kw=gains_kw,
             pv_kw=series(f.PV_KW, now[f.PVS :]).clip(0),
             load_kw=load_kw,
@@ -244,10 +249,19 @@ class MPC(Agent):
         self._prepare()
 
 
-def _carried_over(terms: list[Term]) -> list[Term]:
-    """Value what is left at the horizon a little below the cheapest way to replace it."""
-    worth = dict.fromkeys((BATTERY, CAR), 0.9 * terms[CAR].credit)
-    return [Term(0.0, worth.get(store, 0.0), worth.get(store, 0.0)) for store in range(len(terms))]
+def _carried_over(home: Home, cheapest: float, outdoor_c: float, floating_c: float) -> list[Term]:
+    """Value what is left at the horizon below the cheapest way to replace it.
+
+    Heat or cold in the walls is worth something as far as the house, left alone, would need it.
+    """
+    pump, band = home.heat_pump, home.comfort
+    cold, hot = (
+        min(max(beyond_k / 4 + 0.5, 0.0), 1.0)
+        for beyond_k in (band.low_c[AWAKE] - floating_c, floating_c - band.high_c[AWAKE])
+    )
+    walls = cold / heating_cop(pump, outdoor_c) - hot / cooling_cop(pump, outdoor_c)
+    shares = 0.7 * walls, 0.7 / tank_cop(home.tank, outdoor_c), 0.8, 1.0
+    return [Term(0.0, share * cheapest, share * cheapest) for share in shares]
 
 
 def _checked_network(values: Sequence[float]) -> Network:

@@ -8,7 +8,7 @@ import numpy as np
 from rlsuite.agents.home.base import home_of
 from rlsuite.agents.home.baselines import thermostat_policy
 from rlsuite.agents.home.schedule import Outlook, Schedule
-from rlsuite.agents.home.solving import solve, solve_in_stages
+from rlsuite.agents.home.solving import solve_within
 from rlsuite.core import checks
 from rlsuite.core.agent import Detached
 from rlsuite.core.arrays import Array
@@ -31,7 +31,6 @@ from rlsuite.envs.home.tables import World
 
 #: How near the actions must come to the bound, as a share of the thermostat's import cost.
 TOLERANCE = 0.005
-_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
 _REMEMBERED = 4096
 #: Solved episodes, by problem, seed and length. Studies ask for the same ones many times.
 _solved: dict[tuple[str, int, int], "Optimum"] = {}
@@ -45,7 +44,7 @@ class Optimum(NamedTuple):
     bound : float
         No controller has a smaller total, which is minus the return.
     total : float
-        The total of `actions` in the programme. Replaying them gives the same.
+        The total of `actions` in the programme. Replaying them gives no more.
     actions : ndarray of shape (steps, 5)
         Continuous actions, for the episode that ``reset(seed=seed)`` starts.
     """
@@ -82,11 +81,7 @@ def _solve(env: SmartHomeEnv, seed: int, steps: int) -> Optimum:
     thermostat = CompiledPolicy(thermostat_policy, home)
     usual = rollout(spaces, Fused(played, steps), thermostat, np.array([seed]))
     tolerance = max(TOLERANCE * abs(usual[0, RETURN + 1 + s.INFO_KEYS.index("import_cost")]), 1e-4)
-    day = 24 * world.steps_per_hour
-    if steps > _LONGEST_WHOLE_DAYS * day:
-        x, bound = solve_in_stages(schedule.model, tolerance, _STAGE_DAYS * day, _AHEAD_DAYS * day)
-    else:
-        x, bound = solve(schedule.model, tolerance)
+    x, bound = solve_within(schedule.model, tolerance, 24 * world.steps_per_hour)
     actions = _actions(home, *schedule.powers(x)[:5])
     actions.flags.writeable = False
     return Optimum(bound, float(schedule.model.cost @ x), actions)

@@ -77,6 +77,7 @@ class Schedule:
         #: What draws electricity: the variables, their kW for each unit, and their upper bounds.
         self._draws: list[tuple[Array, Any, Any]] = []
         self._wasteful = np.flatnonzero(np.minimum(outlook.price, outlook.export_price) < 0)
+        self._inverted = np.flatnonzero(outlook.export_price > outlook.price)
         heating, cooling, water = kwh_per_kwh_heat(home, np.ascontiguousarray(outlook.outdoor_c))
         if home.conditioned:
             self._add_building(heating, cooling)
@@ -175,6 +176,12 @@ class Schedule:
         self._evolve(kwh, np.zeros(len(kwh)), before, *flows)
         if self._wasteful.size:
             self._lp.either(charge, most, discharge, most, self._wasteful)
+        # A step's one flow must fit by itself, which keeps the relaxation from cycling when full.
+        at = np.union1d(self._wasteful, self._inverted)
+        for (flow, kwh_per_kw), low, high in zip(
+            flows, (0, -np.inf), (np.inf, held.capacity_kwh), strict=True
+        ):
+            self._lp.rows(low, high, (kwh[at], 1), (flow[at], -kwh_per_kw))
         self._settle(settlement.BATTERY, (kwh, 1.0))
 
     def _add_car(self) -> None:
@@ -221,7 +228,7 @@ class Schedule:
         self._found |= {"import": bought, "export": sold}
         draws = ((flow, -electric) for flow, electric, _ in self._draws)
         lp.rows(fixed_kw, fixed_kw, (bought, 1), (sold, -1), *draws)
-        if (at := np.flatnonzero(inverted)).size:
+        if (at := self._inverted).size:
             self._choose_direction(at, fixed_kw[at], most_in[at])
 
     def _choose_direction(self, at: Array, fixed_kw: Array, most_in: Array) -> None:

@@ -15,9 +15,9 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.progress import Progress
 
 _TINY = 1e-7
-_DIVE_ROUNDS = 8
+_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
 #: Branch and bound stops here. Its bound is still true, but may be loose.
-_MOST_NODES, _MOST_SECONDS = 300, 30.0
+_MOST_NODES, _MOST_SECONDS = 500, 20.0
 
 
 class Solution(NamedTuple):
@@ -28,9 +28,9 @@ class Solution(NamedTuple):
 
 
 class _Solver:
-    """HiGHS holding the relaxation of a model."""
+    """HiGHS holding the relaxation of a model. Variables from step `until` on stay relaxed."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, until: float = np.inf) -> None:
         self.model = model
         self.highs: Any = highspy.Highs()
         self.set(output_flag=False, presolve="off", simplex_dual_edge_weight_strategy=1)
@@ -41,7 +41,7 @@ class _Solver:
         self.highs.passModel(
             width, height, matrix.nnz, 1, 1, 0.0, *bounds, *entries, np.zeros(width, np.int32)
         )
-        self.binary = np.flatnonzero(model.group >= 0).astype(np.int32)
+        self.binary = np.flatnonzero((model.group >= 0) & (model.step < until)).astype(np.int32)
 
     def set(self, **options: Any) -> None:
         for name, value in options.items():
@@ -63,32 +63,30 @@ class _Solver:
     def limit(self, variables: Array, low: Array, high: Array) -> None:
         self.highs.changeColsBounds(len(variables), variables, low, high)
 
-    def rounded(self, x: Array, rounds: int = 1) -> Array:
-        """Fix the binary variables in time order, solving again after each share of them."""
-        in_time = self.binary[np.argsort(self.model.step[self.binary], kind="stable")]
-        for share in np.array_split(in_time, rounds) if in_time.size else ():
-            share = np.sort(share)
-            values = _round(self.model, x)[share]
-            self.limit(share, values, values)
-            x = self.run()
-        return x
+    def rounded(self, x: Array) -> Array:
+        """Fix the binary variables near a relaxed solution, and solve for the rest."""
+        if not self.binary.size:
+            return x
+        values = _round(self.model, x)[self.binary]
+        self.limit(self.binary, values, values)
+        return self.run()
 
-    def release(self) -> None:
-        self.limit(self.binary, self.model.low[self.binary], self.model.high[self.binary])
-
-    def branch(self, x: Array, tolerance: float) -> Solution:
-        """Improve a solution and the bound by branch and bound."""
-        self.release()
-        kinds = np.ones(self.binary.size, np.uint8)
-        self.highs.changeColsIntegrality(self.binary.size, self.binary, kinds)
-        self.set(presolve="on", mip_abs_gap=tolerance, mip_rel_gap=0.0)
-        self.set(mip_max_nodes=_MOST_NODES, time_limit=self.highs.getRunTime() + _MOST_SECONDS)
+    def integral(self, relaxed: Array, tolerance: float) -> Solution:
+        """Round a relaxed solution, and go on to branch and bound if that loses too much."""
+        model, binary = self.model, self.binary
+        x, bound = self.rounded(relaxed), float(model.cost @ relaxed)
+        if model.cost @ x - bound <= tolerance:
+            return Solution(x, bound)
+        self.limit(binary, model.low[binary], model.high[binary])
+        self.highs.changeColsIntegrality(binary.size, binary, np.ones(binary.size, np.uint8))
+        self.set(presolve="on", mip_abs_gap=tolerance, mip_rel_gap=0.0, mip_allow_restart=False)
+        self.set(mip_max_nodes=_MOST_NODES, time_limit=_MOST_SECONDS, mip_pscost_minreliable=2)
         self.highs.setSolution(x.size, np.arange(x.size, dtype=np.int32), x)
         self.highs.run()
         info = self.highs.getInfo()
-        if info.objective_function_value < self.model.cost @ x:
+        if info.objective_function_value < model.cost @ x:
             x = np.array(self.highs.getSolution().col_value)
-        return Solution(x, info.mip_dual_bound)
+        return Solution(x, max(bound, info.mip_dual_bound))
 
 
 def _round(model: Model, x: Array) -> Array:
@@ -111,23 +109,24 @@ def _round(model: Model, x: Array) -> Array:
     return values
 
 
-def solve(model: Model, tolerance: float = np.inf) -> Solution:
-    """Return a solution that is within `tolerance` of its bound, if that can be proved in time."""
+def solve(model: Model) -> Solution:
+    """Return the relaxation's bound, and the solution that rounding it gives."""
     solver = _Solver(model)
-    return _integral(solver, solver.run(), tolerance)
+    relaxed = solver.run()
+    return Solution(solver.rounded(relaxed), float(model.cost @ relaxed))
 
 
-def _integral(
-    solver: _Solver, relaxed: Array, tolerance: float, *, branch: bool = True
-) -> Solution:
-    cost = solver.model.cost
-    bound, x = float(cost @ relaxed), solver.rounded(relaxed)
-    if cost @ x - bound > tolerance:
-        solver.release()
-        x = min(x, solver.rounded(solver.run(), _DIVE_ROUNDS), key=lambda found: cost @ found)
-    if cost @ x - bound > tolerance and branch:
-        x, proved = solver.branch(x, tolerance)
-        bound = max(bound, proved)
+def solve_within(model: Model, tolerance: float, day: int) -> Solution:
+    """Return a solution and a bound, which branching day by day tries to bring within `tolerance`.
+
+    `day` is the number of steps in a day. A programme of over a fortnight is only rounded.
+    """
+    if model.step.max() >= _LONGEST_WHOLE_DAYS * day:
+        return solve_in_stages(model, np.inf, _STAGE_DAYS * day, _AHEAD_DAYS * day)
+    x, bound = solve(model)
+    if model.cost @ x - bound > tolerance:
+        better, proved = solve_in_stages(model, tolerance, day, day)
+        x, bound = min(x, _Solver(model).rounded(better), key=model.cost.dot), max(bound, proved)
     return Solution(x, bound)
 
 
@@ -135,25 +134,25 @@ def solve_in_stages(model: Model, tolerance: float, stage: int, ahead: int) -> S
     """Solve `stage` steps at a time, each looking `ahead` steps further."""
     by_row = model.matrix.tocsr()
     touched = model.step[by_row.indices]
-    first, last = (
-        reduce.reduceat(touched, by_row.indptr[:-1]) for reduce in (np.minimum, np.maximum)
-    )
+    first = np.minimum.reduceat(touched, by_row.indptr[:-1])
+    last = np.maximum.reduceat(touched, by_row.indptr[:-1])
     joining = first // stage != last // stage
     starts = range(0, model.step.max() + 1, stage)
     x, prices, bound = np.zeros(model.cost.size), np.zeros(first.size), 0.0
+    switched = np.unique(model.step[(model.group >= 0) & (model.group < FIRST_CHOICE)] // stage)
+    share = tolerance / (switched.size or len(starts))
     with Progress("Optimum") as progress:
         for number, start in enumerate(starts):
             end = start + stage
             rows = np.flatnonzero((last >= start) & (last < end + ahead))
             free = np.flatnonzero((model.step >= start) & (model.step < end + ahead))
-            solver = _Solver(_part(model, by_row[rows], rows, free, x))
+            solver = _Solver(_part(model, by_row[rows], rows, free, x), end)
             relaxed = solver.run()
             duals = np.array(solver.highs.getSolution().row_dual)
             leaving = joining[rows] & (first[rows] >= start) & (first[rows] < end)
             prices[rows[leaving]] = duals[leaving]
             kept = model.step[free] < end
-            found = _integral(solver, relaxed, tolerance / len(starts), branch=False)
-            x[free[kept]] = found.x[kept]
+            x[free[kept]] = solver.integral(relaxed, share).x[kept]
             progress.update(0.6 * (number + 1) / len(starts))
 
         limits = np.where(prices > 0, model.row_low, model.row_high)
@@ -163,8 +162,8 @@ def solve_in_stages(model: Model, tolerance: float, stage: int, ahead: int) -> S
         for number, start in enumerate(starts):
             rows = np.flatnonzero(~joining & (first // stage == number))
             free = np.flatnonzero((model.step >= start) & (model.step < start + stage))
-            part = _part(priced, by_row[rows], rows, free, np.zeros_like(x))
-            bound += part.cost @ _Solver(part).run()
+            solver = _Solver(_part(priced, by_row[rows], rows, free, np.zeros_like(x)))
+            bound += solver.integral(solver.run(), share).bound
             progress.update(0.6 + 0.4 * (number + 1) / len(starts))
     return Solution(x, float(bound))
 

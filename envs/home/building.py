@@ -22,7 +22,6 @@ _AIR_KJ_PER_M3K = 1.2
 _INNER_AREA_PER_FLOOR = 4.5
 _SURFACE_TO_MASS_W_PER_M2K = 9.1
 _OUTER_RESISTANCE_M2K_PER_W = 0.04
-_OBLIQUE_GLASS = 0.9
 _SKY_W_PER_M2 = 4.5 * 11  # The outer surfaces radiate to a sky 11 K colder than the air.
 _BLINDS_CLOSE_C = 20.0
 
@@ -139,13 +138,15 @@ class Building(Section):
 
     def sun_kw(self, weather: Weather) -> Array:
         """Return the solar gain through windows, walls and roof in each hour of the year."""
-        clear = _OBLIQUE_GLASS * self.window_g_share
-        clear_now = clear * (1 - self.blinds_share * (weather.outdoor_c > _BLINDS_CLOSE_C))
+        clear = self.window_g_share * (
+            1 - self.blinds_share * (weather.outdoor_c > _BLINDS_CLOSE_C)
+        )
         soaked = self.absorbed_share * _OUTER_RESISTANCE_M2K_PER_W
         wall = soaked * self.wall_u_w_per_m2k * self.wall_area_m2 / 4
         watts = soaked * self.roof_u_w_per_m2k * self.roof_area_m2 * weather.irradiance(0, 180)
         for bearing, area in self.windows_m2().items():
-            watts = watts + (clear_now * area + wall) * weather.irradiance(90, bearing)
+            watts = watts + wall * weather.irradiance(90, bearing)
+            watts = watts + clear * area * weather.irradiance(90, bearing, glazed=True)
         return watts / 1000
 
 

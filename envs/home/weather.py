@@ -20,6 +20,8 @@ _FIRST_DAYS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 #: What lies outside is a file's code for a missing value.
 _PLAUSIBLE = {"temp_air": (-90, 70), "ghi": (0, 2000), "dni": (0, 2000), "dhi": (0, 2000)}
 _LONGEST_FILLED_GAP_H = 3
+#: ASHRAE's incidence coefficient for two panes, and the angle that stands for diffuse light.
+_GLAZING_B0, _DIFFUSE_INCIDENCE_DEG = 0.13, 60.0
 
 
 def hour_of_year(month: Any, day: Any, hour: Any) -> Array:
@@ -44,7 +46,7 @@ class Weather:
         self.utc_offset_h, self.latitude = float(site["TZ"]), float(site["latitude"])
         self._table, self._site = table, site
         self.outdoor_c: Array = table["temp_air"].where(table.notna().all(axis=1)).to_numpy()
-        self._planes: dict[tuple[float, float], Array] = {}
+        self._planes: dict[tuple[float, float, bool], Array] = {}
 
     @functools.cached_property
     def _sun(self) -> pd.DataFrame:
@@ -56,25 +58,32 @@ class Weather:
         sun = pvlib.solarposition.get_solarposition(middles, *place)
         return sun.assign(extra=pvlib.irradiance.get_extra_radiation(middles))
 
-    def irradiance(self, tilt_deg: float, bearing_deg: float) -> Array:
-        """Return the W/m² on a plane, by Perez's sky model. A bearing of 180 faces south."""
-        if (tilt_deg, bearing_deg) not in self._planes:
+    def irradiance(self, tilt_deg: float, bearing_deg: float, *, glazed: bool = False) -> Array:
+        """Return the W/m² on a plane, by Perez's sky model. A bearing of 180 faces south.
+
+        If `glazed`, light counts as far as double glazing passes it, relative to head-on light.
+        """
+        key = tilt_deg, bearing_deg, glazed
+        if key not in self._planes:
             import pvlib
 
             sun, sky = self._sun, self._table.fillna(0.0)
+            angles = tilt_deg, bearing_deg, *sun[["apparent_zenith", "azimuth"]].to_numpy().T
             with np.errstate(invalid="ignore", divide="ignore"):
                 parts = pvlib.irradiance.get_total_irradiance(
-                    tilt_deg,
-                    bearing_deg,
-                    *(sun[name].to_numpy() for name in ("apparent_zenith", "azimuth")),
+                    *angles,
                     *(sky[name].to_numpy() for name in ("dni", "ghi", "dhi")),
                     dni_extra=sun["extra"].to_numpy(),
                     albedo=0.2,
                     model="perez",
                 )
-            names = "poa_direct", "poa_sky_diffuse", "poa_ground_diffuse"
-            self._planes[tilt_deg, bearing_deg] = np.nansum([parts[n] for n in names], axis=0)
-        return self._planes[tilt_deg, bearing_deg]
+            direct = parts["poa_direct"]
+            diffuse = np.nan_to_num(parts["poa_sky_diffuse"]) + parts["poa_ground_diffuse"]
+            if glazed:
+                direct = direct * pvlib.iam.ashrae(pvlib.irradiance.aoi(*angles), _GLAZING_B0)
+                diffuse = diffuse * pvlib.iam.ashrae(_DIFFUSE_INCIDENCE_DEG, _GLAZING_B0)
+            self._planes[key] = direct + diffuse
+        return self._planes[key]
 
 
 def read_weather(source: Weather | StrPath = "greensboro") -> Weather:
