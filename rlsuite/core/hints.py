@@ -5,7 +5,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 
 def _on_stack(typing_context: Any, array: Any, size: Any) -> Any:
@@ -26,9 +26,12 @@ def _on_stack(typing_context: Any, array: Any, size: Any) -> Any:
     return array(array, numba.intp), generate
 
 
-def _rarely(typing_context: Any, condition: Any) -> Any:
-    """Return `condition`, and keep the code that depends on it out of the loop's way."""
+def rarely(condition: Any) -> bool:
+    """Return `condition`. Compiled, it keeps the code that depends on it out of the loop's way."""
+    return bool(condition)
 
+
+def _expect_false(typing_context: Any, condition: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
         expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
@@ -52,4 +55,6 @@ def _copy_block(typing_context: Any, target: Any, source: Any) -> Any:
 
 copy_block = intrinsic(_copy_block)
 on_stack = intrinsic(_on_stack)
-rarely = intrinsic(_rarely)
+_expected = intrinsic(_expect_false)
+# The hint must reach the caller's own branch, so it is inlined before LLVM sees either.
+overload(rarely, inline="always")(lambda condition: lambda condition: _expected(condition))
