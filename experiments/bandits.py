@@ -1,4 +1,4 @@
-"""The tables and pictures of docs/bandits.md. About a minute.
+"""The tables and pictures of docs/bandits.md. About two minutes.
 
 python experiments/bandits.py [--out FOLDER] [gittins values distance regret drift digits]
 """
@@ -40,7 +40,7 @@ def values(folder):
     table(["Pulls", *horizons], [["Successes", *found]])
 
 
-def distance(folder, runs=20_000):
+def distance(folder, runs=200_000):
     """Print how many successes each agent loses to BayesOptimal on the same arms."""
     sizes, columns = ((2, 20), (2, 200), (3, 40)), []
     for k, horizon in sizes:

@@ -15,6 +15,7 @@ from rlsuite.agents.bandit.sampling import fast_normal
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import CARRY_ON, Kernels, Transition
+from rlsuite.core.fusion import alteration
 from rlsuite.core.jit import jit, kernel
 from rlsuite.core.online import CompiledAgent
 from rlsuite.core.rng import word
@@ -141,9 +142,11 @@ class LinUCB(Contextual, CompiledAgent):
         An env with a `Box` of contexts; or the number of arms, or their names.
     features : int, optional
         The length of a context, if there is no env.
-    alpha : float
-        How much to explore, in the units of the reward.
-    ridge : float
+    alpha : float, optional
+        How much to explore, in the units of the reward; by default 0.5.
+    ridge : float, optional
+        By default 1. On a labelled table it is, for each feature, the square of its largest size,
+        so that the units of the columns do not matter.
     intercept : bool
         Whether to add a constant feature.
     seed : int, optional
@@ -156,14 +159,15 @@ class LinUCB(Contextual, CompiledAgent):
 
     kernels = Kernels(_act, _update, _policy)
     _samples: ClassVar[bool] = False
+    _alpha: ClassVar[float] = 0.5
 
     def __init__(
         self,
         env: EnvOrArms,
         *,
         features: int | None = None,
-        alpha: float = 0.5,
-        ridge: float = 1.0,
+        alpha: float | None = None,
+        ridge: float | None = None,
         intercept: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -178,14 +182,18 @@ class LinUCB(Contextual, CompiledAgent):
                 "features need more. Use fewer features, or LearnerBandit."
             )
         factors = padded((k, size, size + 1))
-        diagonal = np.arange(size)
-        factors[:, diagonal, diagonal] = math.sqrt(checks.number("ridge", ridge, 1e-30, 1e100))
+        roots, diagonal = np.ones(size), np.arange(size)
+        if ridge is not None:
+            roots[:] = math.sqrt(checks.number("ridge", ridge, 1e-30, 1e100))
+        elif not alteration(self.env):
+            roots[:-1] = getattr(self.env.unwrapped, "feature_sizes", 1.0)
+        factors[:, diagonal, diagonal] = roots
         self.memory = Ridges(
             factors=factors,
             weights=padded((k, size)),
             counts=padded(k),
             constant=float(checks.flag("intercept", intercept)),
-            alpha=checks.number("alpha", alpha, 0, MAX_REWARD),
+            alpha=checks.number("alpha", self._alpha if alpha is None else alpha, 0, MAX_REWARD),
             samples=self._samples,
             scratch=Work(padded(size + 1), padded(k)),
         )
@@ -231,11 +239,12 @@ class LinUCB(Contextual, CompiledAgent):
 class LinearThompson(LinUCB):
     """Draws each arm's weights from N(w, alpha² inverse(A)), and pulls the arm they favour.
 
-    The options are those of `LinUCB`. Here `alpha` is the standard deviation assumed of the noise.
+    The options are those of `LinUCB`. Here `alpha` is the standard deviation assumed of the noise;
+    by default 0.25.
 
     References
     ----------
     Agrawal and Goyal (2013), "Thompson sampling for contextual bandits with linear payoffs".
     """
 
-    _samples = True
+    _samples, _alpha = True, 0.25

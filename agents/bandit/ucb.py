@@ -27,7 +27,9 @@ from rlsuite.core.rng import word
 _UNTRIED = 1e250
 _TINY = 1e-12
 _LEADER, _BONUS, _RIVAL, _UNTIL = range(4)
+# Early in a run, when every pull needs a search, looking these up is faster than computing them.
 _ROOT_LOGS = np.sqrt(np.log(np.arange(1, 4097)))
+_WIDTHS = np.append(_UNTRIED, 1 / np.sqrt(np.arange(1, 4096)))
 
 
 class UCBMemory(NamedTuple):
@@ -79,7 +81,10 @@ def _ucb_pick(memory: UCBMemory, mask: Array, rng: Array) -> int:
 def _ucb_refresh(memory: UCBMemory, arm: Any) -> None:
     average(memory.arms, arm)
     pulls, known = memory.arms.counts[arm], memory.scratch
-    memory.widths[arm] = 1 / math.sqrt(pulls) if pulls > 0 else _UNTRIED
+    if pulls < _WIDTHS.size and memory.arms.discount == 1:
+        memory.widths[arm] = _WIDTHS[np.uint64(max(int(pulls), 0))]
+    else:
+        memory.widths[arm] = 1 / math.sqrt(pulls) if pulls > 0 else _UNTRIED
     known[_UNTIL] = select(np.int64(arm) == int(known[_LEADER]), known[_UNTIL], 0.0)
 
 

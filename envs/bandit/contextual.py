@@ -51,6 +51,8 @@ class ContextualBanditEnv(ArmsEnv):
     Attributes
     ----------
     feature_names : list of str
+    feature_sizes : ndarray
+        The largest size of each feature among the rows drawn from, or 1 if that is 0.
     """
 
     def __init__(
@@ -83,7 +85,7 @@ class ContextualBanditEnv(ArmsEnv):
             self.arms = range(len(weights))
             self.feature_names = [f"x{i}" for i in range(weights.shape[1])]
             dynamics = contexts.linear_dynamics(weights, self.noise, horizon)
-            low, high = -1.0, 1.0
+            low, high, sizes = -1.0, 1.0, np.ones(weights.shape[1])
         else:
             from rlsuite.envs.bandit.labelled import read_labelled
 
@@ -97,8 +99,9 @@ class ContextualBanditEnv(ArmsEnv):
                 order = contexts.problem_generator(seed).permutation(len(labels))
                 kept = np.split(order, [max(1, round(TEST_SHARE * len(order)))])[split == "train"]
                 rows, labels = rows[kept], labels[kept]
-            self.noise = None
+            self.noise, sizes = None, np.maximum(rows.max(axis=0), -rows.min(axis=0))
             dynamics = contexts.table_dynamics(rows, labels, len(self.arms), horizon)
+        self.feature_sizes = np.where(sizes > 0, sizes, 1.0)
         self.action_names = [str(name) for name in self.arms]
         observations = spaces.Box(low, high, (len(self.feature_names),), np.float32)
         super().__init__(

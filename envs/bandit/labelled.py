@@ -12,6 +12,7 @@ from rlsuite.core.tables import MISSING, find_column, numbers, place, plain, rea
 
 MAX_CLASSES, MAX_FEATURES, MAX_CELLS = 1000, 20_000, 2**29
 _LARGEST = 1e30
+_MOST_GUESSED_NUMBERS = 12
 _LABEL_NAMES = ("label", "target", "class", "y")
 
 
@@ -47,6 +48,12 @@ def read_labelled(
         if len(usual) > 1:
             raise ValueError(f"Any of {checks.some(usual)} could hold the classes. Give label.")
         label = usual[0] if usual else table.columns[-1]
+        most = min(len(table) // 2, _MOST_GUESSED_NUMBERS)
+        if not usual and _numeric(table, label) and table[label].nunique() > max(most, 2):
+            raise ValueError(
+                f"{table.attrs['source']}: the last column, {label!r}, looks like a measurement. "
+                "Name the column of classes with the option label."
+            )
     return _from_table(table, find_column(table, label), columns)
 
 
@@ -114,6 +121,7 @@ def _numeric(table: Any, name: str) -> bool:
 
 def _categories(cells: Any) -> tuple[Array, list[Any]]:
     """Number texts in alphabetical order, whatever their case. Each keeps its usual spelling."""
+    cells = cells.str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
     codes, _ = pd.factorize(cells.str.lower(), sort=True)
     counts = pd.DataFrame({"code": codes, "text": cells.to_numpy()}).value_counts()
     usual = counts.reset_index().drop_duplicates("code").sort_values("code")
@@ -124,7 +132,7 @@ def _complete(table: Any, name: str, missing: Array) -> None:
     if missing.any():
         raise ValueError(
             f"{place(table, int(missing.argmax()))} has no value for {name!r} "
-            f"({missing.sum():,} rows have none). Fill in or remove those rows, or leave the "
+            f"(rows like it: {missing.sum():,}). Fill in or remove those rows, or leave the "
             "column out of the option columns."
         )
 

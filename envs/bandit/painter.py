@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from rlsuite.core.arrays import Array
 from rlsuite.core.drawing import (
@@ -40,7 +41,7 @@ def _scale(env: Any, means: Array) -> tuple[float, float]:
     if env.noise is None:
         return 0.0, 1.0
     if env.context() is not None:
-        reach = 3 * float(np.linalg.norm(env.dynamics.params.weights, axis=1).max()) / 3**0.5
+        reach = 1.5 * float(np.linalg.norm(env.dynamics.params.weights, axis=1).max())
         reach = max(reach, float(np.abs(means).max()), 1e-9)
         return -reach, reach
     first = env.first_means()
@@ -71,7 +72,9 @@ def _heading(canvas: Canvas, env: Any, context: Array | None, has_beliefs: bool)
 def paint(env: Any, agent: Any) -> Array:
     """Return the picture of a bandit env. Of many arms it shows those pulled most."""
     canvas, means, pulls, context = Canvas(WIDTH, HEIGHT), env.means, env.pulls, env.context()
-    beliefs, (low, high) = _beliefs(agent, context, means.size), _scale(env, means)
+    beliefs = _beliefs(agent, context, means.size)
+    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(*_scale(env, means))
+    low, high = ticks[0], ticks[-1]
     shown = np.sort(np.lexsort((-means, -pulls))[:MOST_ARMS])
     column = (_RIGHT - _LEFT) / shown.size
     half = min(0.36 * column, 26)
@@ -81,10 +84,14 @@ def paint(env: Any, agent: Any) -> Array:
 
     _heading(canvas, env, context, beliefs is not None)
     canvas.box(_LEFT, _TOP - 6, _RIGHT - _LEFT, _BOTTOM - _TOP + 12, WHITE, radius=6)
-    for value in np.linspace(low, high, 5):
+    for value in ticks:
         canvas.box(_LEFT, height(value), _RIGHT - _LEFT, 0.6, TILE)
         canvas.text(
-            short(value), (_LEFT - 6, height(value)), size=11, colour=MUTED, anchor="midright"
+            f"{value + 0.0:.4g}",
+            (_LEFT - 6, height(value)),
+            size=11,
+            colour=MUTED,
+            anchor="midright",
         )
     canvas.text("pulls", (_LEFT - 6, _FLOOR - 8), size=11, colour=MUTED, anchor="midright")
     canvas.text("arm", (_LEFT - 6, _FLOOR + 14), size=11, colour=MUTED, anchor="midright")

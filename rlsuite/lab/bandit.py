@@ -76,10 +76,7 @@ def plot_regret(
 
     if not runs:
         raise ValueError("Give a dict from labels to results of play_runs.")
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = plot._axes(ax)
     for number, (label, result) in enumerate(runs.items()):
         plot.band(ax, result.steps, result.regrets, str(label), number)
     if env is not None:

@@ -75,6 +75,17 @@ def test_linucb_reads_digits_that_it_has_not_seen():
     assert rlsuite.evaluate(LinUCB(train, seed=0).learn(5000), test, episodes=2).mean > 880
 
 
+def test_the_units_of_a_tables_columns_do_not_matter():
+    points = np.random.default_rng(0).normal(size=(100, 2))
+    returns = [
+        LinUCB(gym.make("rlsuite/ContextualBandit-v0", data=data, horizon=20), seed=0)
+        .learn(200)
+        .history.returns.tolist()
+        for data in ((points * units, points.argmax(axis=1)) for units in ([1, 1], [2**20, 2**-20]))
+    ]
+    assert returns[0] == returns[1]
+
+
 @pytest.mark.parametrize("learner", [KNeighborsClassifier(), "tree"])
 def test_a_learner_finds_what_no_line_can(learner):
     points = np.random.default_rng(0).uniform(-1, 1, (500, 2))

@@ -203,6 +203,8 @@ def test_a_bad_cell_is_placed(last_row, message, tmp_path):
 def test_measurements_are_not_taken_for_classes():
     with pytest.raises(ValueError, match="does not hold classes"):
         contextual((np.ones((100, 2)), np.linspace(0, 1, 100)))
+    with pytest.raises(ValueError, match="'age', looks like a measurement"):
+        contextual(pd.DataFrame({"kind": ["a", "b"] * 50, "age": [*range(20, 40)] * 5}))
     with pytest.raises(ValueError, match="one label for each row"):
         contextual((np.ones((5, 2)), [0, 1]))
 
