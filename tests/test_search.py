@@ -222,6 +222,17 @@ def test_population_returns_are_those_of_playing_by_hand():
         assert (played.returns[i, j], played.lengths[i, j]) == (sum(rewards), len(rewards))
 
 
+@pytest.mark.parametrize("size", [3, 8, 21])
+def test_a_linear_policy_is_a_matrix_product(size):
+    agent = CMAES(Guess(spaces.Box(-2, 2, (size,)), spaces.Discrete(5)), seed=0)
+    rng = np.random.default_rng(0)
+    weights, seen = rng.normal(size=(5, size + 1)), rng.uniform(-2, 2, (50, size))
+    masks = (rng.random((50, 5)) < 0.5) | np.eye(5, dtype=bool)[rng.integers(5, size=50)]
+    agent.memory.genome[2 * size :] = weights.ravel()
+    scores = np.where(masks, seen @ weights[:, :-1].T + weights[:, -1], -np.inf)
+    np.testing.assert_array_equal(agent.predict(seen, action_masks=masks)[0], scores.argmax(axis=1))
+
+
 @pytest.mark.parametrize("kind", [CMAES, GeneticProgramming])
 def test_no_illegal_move_in_training_evaluation_or_after_loading(kind, tmp_path):
     class Strict(gym.Wrapper):

@@ -12,9 +12,8 @@ from rlsuite.agents.search.policies import Shape, exploring
 from rlsuite.core import checks
 from rlsuite.core.agent import Detached
 from rlsuite.core.arrays import Array
-from rlsuite.core.contracts import NO_LIMIT, Kernels
-from rlsuite.core.env import CompiledEnv
-from rlsuite.core.fusion import time_limit
+from rlsuite.core.contracts import Kernels
+from rlsuite.core.fusion import step_limit
 from rlsuite.core.history import END, LENGTH, RETURN
 from rlsuite.core.jit import kernel
 from rlsuite.core.loops import STEPS
@@ -23,7 +22,7 @@ from rlsuite.core.rng import derive_seeds
 from rlsuite.core.snapshots import checked_like
 
 _FRESH_SEEDS, _MOST_TRIALS = 2**33, 4
-_MAX_EPISODES, _FALLBACK_LIMIT = 2**22, 10_000
+_MAX_EPISODES = 2**22
 
 
 class Played(NamedTuple):
@@ -44,7 +43,7 @@ class PolicySearch(CompiledAgent):
     In a generation every candidate plays the same seeded episodes. In a trial on other, fresh ones,
     a challenger, which the optimiser recommended, meets the winner so far. It replaces the winner
     unless it falls behind: in one trial at first, and later, when differences are finer, in up to
-    four. The agent acts as the winner does. Observations are normalised by the mean and the standard
+    four. The agent acts as the winner does. Observations are normalised by the mean and standard
     deviation of all the challengers' episodes, and each policy keeps the values it was bred on.
 
     Episodes are played ahead in batches, and nothing is learned from a generation until the budget
@@ -80,12 +79,7 @@ class PolicySearch(CompiledAgent):
         self._mode = vectorization_mode
         if vectorization_mode is not None:
             checks.choice("vectorization_mode", vectorization_mode, ("sync", "async"))
-        self._limit, core = time_limit(self.env), self.env.unwrapped
-        ends_itself = isinstance(core, CompiledEnv) and core.dynamics.horizon
-        if max_steps is not None:
-            self._limit = min(self._limit, checks.integer("max_steps", max_steps, 1))
-        elif self._limit == NO_LIMIT and not ends_itself:
-            self._limit = _FALLBACK_LIMIT
+        self._limit = step_limit(self.env, max_steps)
         #: The count, mean and variance of each observation.
         self._statistics = self._first_statistics()
         #: The challenger's lead over the winner, and the number of trials that it has had.

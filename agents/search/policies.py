@@ -23,6 +23,9 @@ from rlsuite.core.jit import kernel, select
 #: Normalised observations are cut off at this many standard deviations.
 CLIP = np.float32(5)
 MAX_GENES = 2**22
+#: Shrinks the scores' biases. At full size, most candidates would keep to one action.
+SMALL_BIAS = 0.2
+_MANY_ACTIONS = 16
 _LARGEST = float(np.finfo(np.float32).max)
 _PENALTY = np.array([-np.inf] + [0.0] * 255, np.float32)
 
@@ -93,8 +96,10 @@ def write_action(layout: Layout, scores: Array, mask: Array, action: Array) -> N
     elif mask.size:
         chosen, best = 0, np.float32(-np.inf)
         for i in range(mask.size):
+            if mask.size > _MANY_ACTIONS and not mask[i]:
+                continue
             score = scores[i] if scores[i] > -_LARGEST else np.float32(-_LARGEST)
-            score += _PENALTY[np.uint8(mask[i])]
+            score += _PENALTY[np.uint8(mask[i])]  # At worst this is NaN, which never wins.
             chosen = select(score > best, i, chosen)
             best = score if score > best else best
         action[0] = chosen
@@ -133,7 +138,7 @@ def table_policy(
 def network_policy(
     policy: Policy, obs: Array, mask: Array, rng: Array, action: Array, deterministic: bool
 ) -> None:
-    """Score with a network, which is linear if it has no hidden layer."""
+    """Score with a network."""
     layout, weights = policy.scratch, policy.genome[read_features(policy, obs) :]
     network = Network(weights, layout.work.workspace, layout.work.activation)
     forward(network, layout.features, layout.scores)
@@ -221,7 +226,7 @@ class TableShape(Shape):
 
 
 class NetworkShape(Shape):
-    """A network with these hidden layers, or a linear map if there are none."""
+    """A network with these hidden layers."""
 
     kernel = staticmethod(network_policy)
 
@@ -236,10 +241,7 @@ class NetworkShape(Shape):
         self.gene_scales = np.concatenate(
             [np.full((inputs + 1) * outputs, (n + 1) ** -0.5) for (inputs, outputs), n in layers]
         )
-        if (
-            hidden or done.counts is not None
-        ):  # With larger biases, most candidates keep to one action.
-            self.gene_scales[-self.outputs :] *= 0.2
+        self.gene_scales[-self.outputs :] *= SMALL_BIAS
 
 
 @functools.cache

@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Self
 import gymnasium as gym
 import numpy as np
 
-from rlsuite.agents.approx.network import hidden_sizes
+from rlsuite.agents.approx.network import ACTIVATIONS, hidden_sizes
 from rlsuite.agents.search import optimizers
 from rlsuite.agents.search.base import PolicySearch
+from rlsuite.agents.search.linear import LinearShape
 from rlsuite.agents.search.policies import NetworkShape, Shape, TableShape
 from rlsuite.core import checks
 from rlsuite.core.codecs import mask_size
@@ -25,8 +26,8 @@ class WeightSearch(PolicySearch):
         By default neural if `net_arch` is given; else tabular for one countable observation; else
         linear, except for continuous actions from at most 16 observations, where it is neural.
     net_arch : list of int, optional
-        The widths of a neural policy's hidden layers. By default there is one, with 6 units for each
-        discrete action or entry of an action, and at most 32.
+        The widths of a neural policy's hidden layers. By default there is one, with 6 units for
+        each discrete action or entry of an action, and at most 32.
     activation : {"relu", "tanh"}
     episodes : int, optional
         How many episodes each candidate plays. By default the population plays about 64 in all.
@@ -77,11 +78,14 @@ class WeightSearch(PolicySearch):
         width = min(32, 6 * (mask_size(self.action_space) or self.action_codec.size))
         hidden = hidden_sizes("net_arch", width if net_arch is None else net_arch)
         is_index = self.obs_codec.counts is not None and self.obs_codec.size == 1
-        shape: Shape = (
-            TableShape(*codecs)  # A linear map of one one-hot observation is a table.
-            if self.policy == "tabular" or (self.policy == "linear" and is_index)
-            else NetworkShape(*codecs, hidden if self.policy == "neural" else (), activation)
-        )
+        checks.choice("activation", activation, ACTIVATIONS)
+        shape: Shape
+        if self.policy == "neural":
+            shape = NetworkShape(*codecs, hidden, activation)
+        elif self.policy == "tabular" or is_index:  # A linear map of a one-hot vector is a table.
+            shape = TableShape(*codecs)
+        else:
+            shape = LinearShape(*codecs)
         start = np.zeros(shape.gene_scales.size)
         optimizer = self.optimizer_class(start, seed=self._seeds[0], **options)
         episodes = max(1, 64 // optimizer.population) if episodes is None else episodes

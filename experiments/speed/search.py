@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -16,16 +17,32 @@ from rlsuite.families import FAMILIES
 ENVS = {"Grid, coordinates": ("rlsuite/Grid-v0", {"observation": "coordinates"})} | {
     entry.id: (entry.id, {}) for family in FAMILIES for entry in family.envs
 }
-SEEDS, STEPS = 20, 500
+SEEDS, STEPS, POPULATION_STEPS = 20, 200, 1_000_000
 
 
 def vector_rate(env_id, options):
-    """Return steps a second for 1,024 envs, on random actions drawn beforehand."""
-    envs = gym.make_vec(env_id, 1024, **options)
-    envs.reset(seed=0)
+    """Return steps a second for 1,024 envs, on random legal actions drawn beforehand."""
+    envs, rng, actions, times = (
+        gym.make_vec(env_id, 1024, **options),
+        np.random.default_rng(0),
+        [],
+        [],
+    )
     envs.action_space.seed(0)
-    actions = [envs.action_space.sample() for _ in range(40)]
-    return rate(lambda: [envs.step(batch) and None for batch in actions], 1024 * len(actions), 3)
+    info = envs.reset(seed=0)[1]
+    for _ in range(40):
+        if (masks := info.get("action_mask")) is None:
+            actions.append(envs.action_space.sample())
+        else:
+            actions.append((masks + rng.random(masks.shape)).argmax(axis=1))
+        info = envs.step(actions[-1])[-1]
+    for _ in range(4):
+        envs.reset(seed=0)
+        began = time.perf_counter()
+        for batch in actions:
+            envs.step(batch)
+        times.append(time.perf_counter() - began)
+    return 1024 * len(actions) / min(times)
 
 
 def population_rate(env_id, options, threads):
@@ -33,7 +50,7 @@ def population_rate(env_id, options, threads):
     agent = CMAES(gym.make(env_id, **options), policy="linear", threads=threads, seed=0)
     vectors = np.random.default_rng(0).normal(size=(128, agent.optimizer.best.size))
     steps = agent.play_population(vectors, range(2)).lengths.sum()
-    seeds = range(2 * max(1, int(1e6 // steps)))
+    seeds = range(2 * max(1, int(POPULATION_STEPS // steps)))
     steps = agent.play_population(vectors, seeds).lengths.sum()
     return rate(lambda: agent.play_population(vectors, seeds), steps, 3)
 
