@@ -64,7 +64,7 @@ def _features(own: int, other: int, kings: int) -> tuple[float, ...]:
     return (
         row_sum(men) / 4,
         float(count_bits(men & FIRST_ROW)),
-        float(men & _BRIDGE == _BRIDGE and other & kings == 0),
+        1.0 * (men & _BRIDGE == _BRIDGE and other & kings == 0),
         float(count_bits(men & _CENTRE)),
         float(count_bits(own & kings & _CENTRE)),
         float(count_bits(own & _EDGE)),
