@@ -121,17 +121,21 @@ def steady_values(mdp: FiniteMDP, gamma: float) -> tuple[Array, Array]:
 
     Among live states, the least is a lower bound on all optimal values, and the greatest an upper.
     """
-    return _steady(mdp.expected_rewards, mdp.endings, mdp.legal, gamma)
+    return _steady(tables_of(mdp), gamma)
 
 
 @jit
-def _steady(rewards: Array, endings: Array, legal: Array, gamma: float) -> tuple[Array, Array]:
+def _steady(tables: Tables, gamma: float) -> tuple[Array, Array]:
+    offsets, chances, _, terminated, rewards = tables
     values, actions = np.full(len(rewards), -np.inf), np.zeros(len(rewards), np.int64)
     for state in range(len(rewards)):
         for action in range(rewards.shape[1]):
-            reward = rewards[state, action]
-            value = reward / (1 - gamma + gamma * endings[state, action]) if reward else 0.0
-            if legal[state, action] and value > values[state]:
+            pair, reward, ending = state * rewards.shape[1] + action, rewards[state, action], 0.0
+            for i in range(offsets[pair], offsets[pair + 1]):
+                if terminated[i]:
+                    ending += chances[i]
+            value = reward / (1 - gamma + gamma * ending) if reward else 0.0
+            if offsets[pair] < offsets[pair + 1] and value > values[state]:
                 values[state], actions[state] = value, action
     return values, actions
 

@@ -77,10 +77,13 @@ def ordered_sweeps(task: Task) -> Solution:
             backups += _follow(sweeper.chosen, values, first, stop, enough / 4, task.gamma)
         shown = (values, sweeper.policy) if task.history is None else sweeper.by_state()
         task.count(*shown, backups)
-        if finished or task.spent or task.backups > last_backup or rounds * count > last_backup:
+        if finished or task.spent or task.backups > last_backup:
             return Solution(*sweeper.by_state(), finished)
         if rounds in (3, 8, 20, 50, 120):
             sweeper.reorder()
+        if rounds % 32 == 8:  # Some value may be creeping against the order, a state a sweep.
+            _improve_backwards(sweeper.pairs, sweeper.values)
+            task.backups += count
 
 
 @jit
@@ -148,6 +151,16 @@ def _improve(
             entry, i = entry + ONE, i + ONE
         chosen.starts[state + 1], chosen.rewards[state] = entry, pairs.rewards[row]
     return largest, first, stop
+
+
+@jit
+def _improve_backwards(pairs: Rows, values: Array) -> None:
+    n_actions = pairs.rewards.size // values.size
+    for state in range(values.size - 1, -1, -1):
+        best = -np.inf
+        for row in range(state * n_actions, (state + 1) * n_actions):
+            best = max(best, row_value(pairs, np.uint64(row), values))
+        values[state] = best
 
 
 @jit

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rlsuite.core.arrays import Array
 from rlsuite.core.jit import kernel
@@ -20,21 +21,29 @@ class Rows(NamedTuple):
     rewards: Array
 
 
-def empty_rows(count: int, entries: int) -> Rows:
+def empty_rows(count: int, entries: int, dtype: DTypeLike = np.float64) -> Rows:
     """Return room for `count` rows. Entries that are never written take no memory."""
     starts = np.zeros(count + 1, np.uint32)
-    return Rows(starts, np.empty(entries, np.uint32), np.empty(entries), np.zeros(count))
+    return Rows(
+        starts, np.empty(entries, np.uint32), np.empty(entries, dtype), np.zeros(count, dtype)
+    )
 
 
-def policy_rows(mdp: FiniteMDP, count: int) -> Rows:
+def policy_rows(mdp: FiniteMDP, count: int, dtype: DTypeLike = np.float64) -> Rows:
     """Return room for one action's outcomes in each of `count` states."""
-    return empty_rows(count, min(mdp.probabilities.size, count * mdp.widest))
+    return empty_rows(count, min(mdp.probabilities.size, count * mdp.widest), dtype)
 
 
 @kernel
 def row_value(rows: Rows, row: Any, values: Array) -> float:
     """Return the value of a row, whose number is unsigned."""
-    total: float = rows.rewards[row]
+    value: float = added(rows.rewards[row], rows, row, values)
+    return value
+
+
+@kernel
+def added(total: Any, rows: Rows, row: Any, values: Array) -> Any:
+    """Return `total` plus a row's weighted sum."""
     entry, stop = np.uint64(rows.starts[row]), np.uint64(rows.starts[row + ONE])
     while entry + TWO < stop:  # Three at a time, which is all of a slippery grid's row.
         more = _term(rows, entry, values) + _term(rows, entry + ONE, values)

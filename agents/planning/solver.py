@@ -177,7 +177,7 @@ def _stationary(task: Task, method: str, initial_policy: Any) -> Solution:
         # A small change bounds nothing here, so sweeps only suggest a policy to evaluate exactly.
         first = dataclasses.replace(task, max_iter=min(task.max_iter, _MOST_UNDISCOUNTED_SWEEPS))
         if method == "auto":
-            first.gamma, first.tol = 1 - 1e-7, 1e4 * task.tol
+            first.gamma, first.tol = 1 - 1e-10, 1e-3
         solution = planner(first)
         task.iterations, task.backups = first.iterations, first.backups
     if task.spent:

@@ -94,9 +94,14 @@ class RiverPainter(LinePainter):
             y = self.ground + (24 if x % 4 else -24)
             canvas.arrow((x + 12, y), (x - 12, y), drawing.SKY, width=1.4)
         self.places(canvas, WHITE)
-        for state in np.flatnonzero(policy >= 0) if self.radius >= 4 else ():
-            (x, y), reach = self.centre(state), 0.6 * self.radius * (1 if policy[state] else -1)
-            canvas.arrow((x - reach, y), (x + reach, y), INK, width=self.radius / 7)
+        for state in np.flatnonzero(policy >= 0).tolist() if self.radius >= 4 else ():
+            (across, level), reach = (
+                self.centre(state),
+                0.6 * self.radius * (1 if policy[state] else -1),
+            )
+            canvas.arrow(
+                (across - reach, level), (across + reach, level), INK, width=self.radius / 7
+            )
         for state, action in (0, 0), (self.mdp.n_states - 1, 1):
             prize = f"{self.mdp.outcomes(state, action)[0][2]:+,g}"
             at = self.centre(state)[0], self.ground - 41
@@ -178,7 +183,7 @@ class CarRentalPainter(Painter):
                 canvas.text(str(cars), (left - 6, y), size=11, colour=MUTED, anchor="midright")
         for line, word in enumerate(("first", "lot")):
             canvas.text(word, (4, top + 0.37 * side + 14 * line), size=12, anchor="midleft")
-        for state in np.flatnonzero(moved):
+        for state in np.flatnonzero(moved).tolist():
             canvas.text(str(moved[state]), self.centre(state), size=min(13, 0.6 * side / size))
         return canvas.pixels()
 
@@ -214,7 +219,10 @@ class BiasPainter(Painter):
         for state, x in enumerate((390, 240)):
             canvas.circle((x, y), 32, TILE)
             canvas.text(
-                mdp.states[state], (x, y - 8 * (values is not None)), size=18, style="Sans-Bold"
+                str(mdp.states[state]),
+                (x, y - 8 * (values is not None)),
+                size=18,
+                style="Sans-Bold",
             )
             if values is not None:
                 canvas.text(drawing.short(values[state]), (x, y + 12), size=12)

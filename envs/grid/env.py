@@ -175,7 +175,7 @@ class GridEnv(FiniteMDPEnv):
         if len(self._maps) == 1 or self.spec is None or alteration(env):
             return env
         limit = time_limit(env)
-        options = self.spec.kwargs | self._files
+        options: dict[str, Any] = self.spec.kwargs | self._files
         options["change_step"] = 0 if state[CLOCK] >= self._change_step else -1
         return make(self.spec.id, max_episode_steps=-1 if limit == NO_LIMIT else limit, **options)
 

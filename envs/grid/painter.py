@@ -80,7 +80,7 @@ class GridPainter(Painter):
         if not isinstance(belief, np.ndarray) or belief.shape != (self._cells.size,):
             return pixels
         canvas = self.canvas_of(pixels)
-        for cell in np.flatnonzero(belief > 1e-3):
+        for cell in np.flatnonzero(belief > 1e-3).tolist():
             canvas.circle(self.centre(cell), 0.46 * self._tile * belief[cell] ** 0.5, drawing.SKY)
         return canvas.pixels()
 

@@ -35,6 +35,7 @@ class GridView(NamedTuple):
 def features(kind: str, maps: list[Array]) -> tuple[Array, tuple[str, ...], spaces.Space[Any]]:
     """Return each cell's reading in each map, the names of its entries, and their space."""
     shape, size = maps[0].shape, maps[0].size
+    readings: Array
     names: tuple[str, ...]
     space: spaces.Space[Any]
     if kind == "sensors":

@@ -17,10 +17,11 @@ def solve(path, gamma, tol, methods, repeats):
     problem.solve("modified_policy_iteration", max_iter=1)  # Compiles.
     results = []
     for method, k in methods:
+        most = 200 if method == "policy_iteration" else 10**6  # Ties can make it cycle.
         for _ in range(repeats):
             began = time.perf_counter()
             # Its epsilon bounds the error of the values by half of itself.
-            result = problem.solve(method, epsilon=2 * tol, max_iter=10**6, k=k)
+            result = problem.solve(method, epsilon=2 * tol, max_iter=most, k=k)
             name = method.replace("_", " ") + (f", k = {k}" if k else "")
             results.append((time.perf_counter() - began, name, result.v))
             if results[-1][0] > 2 * min(seconds for seconds, _, _ in results):

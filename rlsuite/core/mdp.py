@@ -49,8 +49,8 @@ class FiniteMDP:
     ----------
     legal : ndarray of bool, of shape (n_states, n_actions)
     terminal : ndarray of bool, of shape (n_states,)
-    expected_rewards, endings : ndarray of shape (n_states, n_actions)
-        Each pair's mean reward and its chance of ending the episode; zero if it is illegal.
+    expected_rewards : ndarray of shape (n_states, n_actions)
+        Each pair's mean reward; zero if it is illegal.
     episodic : bool
         Whether any outcome ends the episode.
     n_live, widest : int
@@ -103,7 +103,7 @@ class FiniteMDP:
         self.n_live = self.n_states - int(self.terminal.sum())
         self.widest, self.episodic = int(np.diff(self.offsets).max()), bool(self.terminated.any())
         self.largest_reward = float(max(self.rewards.max(), -self.rewards.min()))
-        self.expected_rewards, self.endings = self._mean(self.rewards), self._mean(self.terminated)
+        self.expected_rewards = self._mean(self.rewards)
 
     @classmethod
     def from_arrays(
@@ -189,6 +189,11 @@ class FiniteMDP:
         span = slice(self.offsets[pair], self.offsets[pair + 1])
         columns = self.probabilities, self.next_states, self.rewards, self.terminated
         return list(zip(*(column[span].tolist() for column in columns), strict=True))
+
+    @cached_property
+    def endings(self) -> Array:
+        """The chance that each state and action ends the episode."""
+        return self._mean(self.terminated)
 
     @cached_property
     def dynamics(self) -> "Dynamics":

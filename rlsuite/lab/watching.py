@@ -6,7 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlsuite.agents.planning.plan import Plan
+from rlsuite.agents.planning.bellman import action_values, tables_of
+from rlsuite.agents.planning.plan import Plan, Sweep
 from rlsuite.agents.planning.planners import Planner
 from rlsuite.agents.planning.recurrent import BackwardInduction
 from rlsuite.core import checks
@@ -21,6 +22,7 @@ from rlsuite.lab.playing import episode_seeds, play
 from rlsuite.lab.recording import camera, caption, filming_env
 
 _MOST_FRAMES_A_SECOND = 30
+_SYNCHRONOUS = ("value_iteration", "backward_induction", "relative_value_iteration")
 _KEYS = "space pause    → step    ↑ ↓ speed    Q quit"
 
 
@@ -92,7 +94,7 @@ def watch(
         Steps a second; by default, the env's frame rate.
     """
     plan = _plan_with_history(agent)
-    if plan is agent and env is None and agent.mdp is not None:
+    if isinstance(agent, Plan) and env is None and agent.mdp is not None:
         env = gym.make("rlsuite/FiniteMDP-v0", mdp=agent.mdp)
     given, env = env, filming_env(agent, env)
     speed = env.metadata.get("render_fps", 10) if speed is None else speed
@@ -115,17 +117,22 @@ def watch(
 
 def sweep_camera(plan: Plan, env: gym.Env[Any, Any]) -> Callable[[int], tuple[Array, str]]:
     """Return a function that draws and describes an entry of a plan's history."""
-    core, sweeps = env.unwrapped, plan.history
-    if not sweeps or plan.mdp is None:
+    core, sweeps, mdp = env.unwrapped, plan.history, plan.mdp
+    if not sweeps or mdp is None:
         raise ValueError("This plan has kept no sweeps. Make it with history=True.")
-    drawn = core if isinstance(core, FiniteMDPEnv) else FiniteMDPEnv(plan.mdp)
+    drawn = core if isinstance(core, FiniteMDPEnv) else FiniteMDPEnv(mdp)
 
     def shoot(number: int) -> tuple[Array, str]:
         text = f"iteration {number:,} of {len(sweeps) - 1:,}"
+        values, policy = sweeps[number]
         if number:
-            change = np.abs(sweeps[number].values - sweeps[number - 1].values).max()
+            change = np.abs(values - sweeps[number - 1].values).max()
             text += f"    change {change:.2g}"
-        return drawn.picture(sweeps[number], token=False), text
+        # Where all actions looked alike when one was chosen, there is no preference to draw.
+        basis = sweeps[max(number - 1, 0)].values if plan.method in _SYNCHRONOUS else values
+        q = action_values(tables_of(mdp), basis, plan.gamma)
+        alike = (q == q.max(axis=1, keepdims=True)).sum(axis=1) == mdp.legal.sum(axis=1).clip(2)
+        return drawn.picture(Sweep(values, np.where(alike, -1, policy)), token=False), text
 
     return shoot
 
