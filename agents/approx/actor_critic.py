@@ -179,9 +179,9 @@ class LinearActorCritic(LinearAgent):
         else:
             raise ValueError(
                 f"LinearActorCritic needs Discrete actions or a bounded Box, but this env has "
-                f"{space}. Give the actions bounds, or wrap the env in rlsuite.DiscreteActions."
+                f"{space}. Give the actions bounds, or wrap the env in rlsuite.discrete_actions."
             )
-        made = new_features(features, self.obs_codec, "tiles")
+        made = new_features(features, self.obs_codec)
         self.memory = LinearActorMemory(
             features=made,
             actor=new_traced(made, columns),

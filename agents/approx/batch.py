@@ -14,7 +14,7 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.schedules import Schedule, as_schedule, exponential
 from rlsuite.core.snapshots import indices_within
 
-EPSILON = exponential(1.0, 0.1, half_life=2000)
+EPSILON = exponential(1.0, 0.2, half_life=1500)
 
 
 class BatchAgent(RefittingAgent):
@@ -91,15 +91,14 @@ class BatchAgent(RefittingAgent):
         """Return the first of the best legal actions; or explore, and break ties at random."""
         if deterministic:
             return np.asarray(self._best(rows, masks).argmax(axis=1)[:, None])
-        rng, choices = self.rng, masks != 0
-        greedy = rng.random(len(rows)) >= self.epsilon(self._steps)
-        if greedy.any():
-            choices[greedy] = self._best(rows[greedy], masks[greedy])
-        return np.asarray((choices + 0.5 * rng.random(masks.shape)).argmax(axis=1)[:, None])
+        draws = self.rng.random((len(rows), 1 + self.n_actions))
+        greedy = draws[:, :1] >= self.epsilon(self._steps)
+        choices = np.where(greedy, self._best(rows, masks), masks) if greedy.any() else masks
+        return np.asarray((choices + 0.5 * draws[:, 1:]).argmax(axis=1)[:, None])
 
     def _best(self, rows: Array, masks: Array) -> Array:
         q = np.where(masks, self.remembered(self.values, rows, masks), -np.inf)
-        return np.asarray(~(q < q.max(axis=1, keepdims=True)) & (masks != 0))
+        return np.asarray(np.where(q < q.max(axis=1, keepdims=True), 0, masks))
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """Return an action to play, exploring as in training."""
@@ -119,10 +118,13 @@ class BatchAgent(RefittingAgent):
         """Keep a step, and refit if it is time."""
         if not math.isfinite(reward):
             raise ValueError(f"The reward must be finite; got {reward!r}.")
+        taken = action - self.action_space.start if isinstance(action, int) else -1
+        if not 0 <= taken < self.n_actions:
+            taken = self.action_codec.encode(action)[0].item()
         self.examples.add(
             self.rng,
             self.one_row(observation)[0],
-            self.action_codec.encode(action)[0].item(),
+            taken,
             reward,
             self.one_row(next_observation)[0],
             terminated,

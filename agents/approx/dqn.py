@@ -39,6 +39,8 @@ from rlsuite.core.schedules import Schedule, as_schedule, exponential, linear, r
 #: Large steps learn quickly; smaller ones then let the policy settle.
 LEARNING_RATE = exponential(2e-3, 1e-4, half_life=30_000)
 _SERVICE = 1
+# Entries of an ordinary size are left alone. Standardised, they explore Acrobot far worse.
+_LARGE = 16
 
 
 class DQNRules(NamedTuple):
@@ -189,8 +191,8 @@ class DQN(CompiledAgent):
     """Deep Q-learning, with replay, a target network, double Q-learning and action masks.
 
     The options are named as in stable-baselines3, with defaults for small problems. Countable
-    observations become one-hot inputs. Bounded ones are scaled to [-1, 1], and unbounded ones are
-    shrunk to the range seen before `learning_starts`.
+    observations become one-hot inputs. Of the others, an entry with narrow bounds is stretched to
+    [-1, 1], and one that exceeds 16 before `learning_starts` is standardised, once and for all.
 
     Parameters
     ----------
@@ -284,12 +286,14 @@ class DQN(CompiledAgent):
         network = new_network([width, *hidden, n_actions], self.rng, batch=size)
         shapes = *[(size, width)] * 2, *[(size, n_actions)] * 3, network.weights.size
         floats = (padded(shape, np.float32) for shape in shapes)
+        centre, scale, _ = centre_and_scale(codec.low, codec.high)
         self.memory = DQNMemory(
             network,
             network.weights.copy(),
             new_adam(network),
             buffers.new_replay(codec, n_actions, checks.integer("buffer_size", buffer_size, 1)),
-            *centre_and_scale(codec.low, codec.high)[:2],
+            centre=np.where(scale > 1, centre, 0.0),
+            scale=np.maximum(scale, 1.0),
             largest_reward=padded(1),
             rules=rules,
             scratch=Minibatch._make(
@@ -316,9 +320,13 @@ class DQN(CompiledAgent):
     def service(self, status: int) -> None:
         """Lengthen the replay buffer, and before the first gradient step fix the inputs' scale."""
         memory, codec = self.memory, self.obs_codec
-        if memory.replay.counts[0] == memory.rules.learning_starts:
-            unbounded = ~centre_and_scale(codec.low, codec.high)[2]
-            memory.scale[unbounded] = 1 / np.abs(memory.replay.obs[:, unbounded]).max(0, initial=1)
+        if memory.replay.counts[0] == memory.rules.learning_starts and codec.counts is None:
+            seen = memory.replay.obs[: memory.rules.learning_starts].astype(float)
+            size = np.abs(seen).max(axis=0)
+            large = size > _LARGE
+            memory.centre[large] = seen.mean(axis=0)[large]
+            # An entry that has hardly moved yet may move later.
+            memory.scale[large] = 1 / np.maximum(seen.std(axis=0), size / 8)[large]
         self.memory = memory._replace(replay=buffers.with_room(memory.replay))
 
     def check_memory(self) -> bool:

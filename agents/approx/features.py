@@ -149,9 +149,11 @@ _MAKERS: dict[str, Any] = {
 }
 
 
-def new_features(given: Any, codec: Codec, default: str) -> Features:
+def new_features(given: Any, codec: Codec, default: str | None = None) -> Features:
     """Return the features that an option asks for. None means one-hot if possible, or `default`."""
     if given is None:
+        # Tiles generalise too little once they must cover more than a plane.
+        default = default or ("fourier" if 2 < codec.size <= _MOST_JOINT else "tiles")
         given = default if codec.counts is None else "one_hot"
     options = dict(given) if isinstance(given, dict) else {"name": given}
     name = checks.choice("kind of features", options.pop("name", None), _MAKERS)
@@ -174,8 +176,8 @@ def typical_square(features: Features) -> float:
     """Return the usual squared length of a feature vector, which sets the size of a safe step."""
     basis = features.scratch
     if basis.kind == RBF:
-        middle = features.centre[None] + 0.1 / features.scale
-        return float(np.square(feature_rows(features, middle)[1]).sum())
+        bumps = np.exp(-0.5 * np.square(basis.numbers * basis.cells).sum(axis=1))  # In a corner.
+        return float(np.square(bumps / bumps.sum()).sum())
     return float(np.square(basis.extras).sum()) if basis.kind == FOURIER else basis.index.size
 
 

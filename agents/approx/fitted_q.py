@@ -18,6 +18,7 @@ from rlsuite.core.schedules import Schedule
 _MOST_ITERATIONS = 300
 #: Values have settled when no target moves by more than this share of the rewards' size.
 _SETTLED = 1e-3
+_CAUTION = 0.5
 
 
 class FittedQ(BatchAgent):
@@ -37,9 +38,13 @@ class FittedQ(BatchAgent):
     gamma : float
     epsilon : float or Schedule
     iterations : int, optional
-        How many to run at each refit: by default 2 with sweeps, and otherwise 6.
+        How many to run at each refit: by default 1 with sweeps, and otherwise 6.
     sweeps : int
-        Zero gives the textbook iteration.
+        With this and `caution` at zero, an iteration is the textbook's.
+    caution : float, optional
+        The backup allows for this chance of a random action, as in Expected Sarsa. A plain maximum
+        seeks out the learner's errors, and takes for safe what it has not seen. By default it is
+        0.5 where episodes terminate and observations seldom repeat, and otherwise zero.
     refit_every : int, optional
         The steps between refits. By default, it refits whenever the steps have grown by a quarter.
     buffer_size : int
@@ -64,7 +69,8 @@ class FittedQ(BatchAgent):
         gamma: float = 0.99,
         epsilon: float | Schedule = EPSILON,
         iterations: int | None = None,
-        sweeps: int = 30,
+        sweeps: int = 50,
+        caution: float | None = None,
         refit_every: int | None = None,
         buffer_size: int = 50_000,
         seed: int | None = None,
@@ -75,7 +81,7 @@ class FittedQ(BatchAgent):
             env,
             gamma=gamma,
             epsilon=epsilon,
-            iterations=(2 if self.sweeps else 6) if iterations is None else iterations,
+            iterations=(1 if self.sweeps else 6) if iterations is None else iterations,
             refit_every=refit_every,
             buffer_size=buffer_size,
             seed=seed,
@@ -83,6 +89,7 @@ class FittedQ(BatchAgent):
         self.models: list[Any] = []
         if not splits_on_values(made):
             self.use_one_hot()
+        self.caution = None if caution is None else checks.number("caution", caution, 0, 1)
 
     def values(self, rows: Array, masks: Array) -> Array:
         """Return the action values, asking each action's model once for all its legal rows."""
@@ -158,6 +165,11 @@ class _Backup:
         self.by_action = [
             (rows, agent.inputs(data.observations[rows if rows.size else [0]])) for rows in taken
         ]
+        sample = data.observations[-1000:]
+        novel = agent.obs_codec.counts is None and 2 * len(np.unique(sample, axis=0)) > len(sample)
+        usual = _CAUTION if novel and data.terminated.any() else 0.0
+        self.caution = usual if agent.caution is None else agent.caution
+        self.shares = self.masks / self.masks.sum(axis=1, keepdims=True)
         self.largest = float(np.abs(self.rewards).max())
         self.tolerance = _SETTLED * self.largest * max(1 - self.gamma, _SETTLED)
         ends = np.array([min(0, self.rewards.min()), max(0, self.rewards.max())])
@@ -174,6 +186,8 @@ class _Backup:
         best = np.full(len(q), -np.inf)
         for column, legal in zip(q.T, self.masks.T, strict=True):
             np.maximum(best, column, out=best, where=legal)
+        if self.caution:
+            best += self.caution * (np.einsum("ij,ij->i", q, self.shares) - best)
         targets = self.rewards.copy()
         targets[self.going] += self.gamma * best.clip(*self.range)
         return targets

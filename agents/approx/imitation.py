@@ -75,7 +75,7 @@ class Imitation(RefittingAgent):
         if not self._discrete and not isinstance(self.action_space, gym.spaces.Box):
             raise ValueError(
                 f"Imitation needs Discrete or Box actions, but this env has {self.action_space}. "
-                "Wrap the env in rlsuite.DiscreteActions."
+                "Wrap the env in rlsuite.discrete_actions."
             )
         self._make = learners.classifier if self._discrete else learners.regressor
         self._learner = self._make(learner)

@@ -154,7 +154,7 @@ class LinearSarsa(LinearAgent):
         With `Discrete` actions.
     features : str or dict, optional
         "tiles", "rbf", "fourier", "one_hot" or "raw", or a table with options. By default,
-        countable observations are one-hot and others are tiled.
+        countable observations are one-hot, 3 to 6 numbers get "fourier", and others "tiles".
     gamma, lam : float
         The discount and λ, from 0 to 1.
     step_size : float or Schedule, optional
@@ -182,7 +182,7 @@ class LinearSarsa(LinearAgent):
         seed: int | None = None,
     ) -> None:
         super().__init__(env, seed=seed)
-        n_actions, made = action_count(self), new_features(features, self.obs_codec, "tiles")
+        n_actions, made = action_count(self), new_features(features, self.obs_codec)
         self.memory = LinearMemory(
             features=made,
             q=new_traced(made, n_actions),

@@ -9,10 +9,9 @@ from typing import Any
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from rlsuite.core.arrays import Array
-from rlsuite.core.jit import kernel
 
 
 def _tile(rows: int, lanes: int) -> Any:
@@ -62,7 +61,8 @@ def _tile(rows: int, lanes: int) -> Any:
 _wide, _flat, _tall, _single = _tile(4, 16), _tile(1, 16), _tile(8, 1), _tile(1, 1)
 
 
-@kernel
+# Not inlined: a copy at each use would only lengthen the compilation.
+@register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)  # type: ignore[untyped-decorator]
 def multiply(
     out: Array, left: Array, right: Array, start: Array, shape: Any, steps: tuple[int, int]
 ) -> None:

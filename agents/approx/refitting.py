@@ -1,5 +1,6 @@
 """The base of agents that keep their examples and fit a model to all of them now and then."""
 
+import functools
 import math
 from typing import Any
 
@@ -64,7 +65,7 @@ class RefittingAgent(Agent):
     """
 
     examples: Reservoir
-    transient: Any = ("_remembered", "_forests")
+    transient: Any = ("_remembered", "_forests", "_writer")
 
     def __init__(self, env: gym.Env[Any, Any], refit_every: int | None, seed: int | None) -> None:
         super().__init__(env, seed=seed)
@@ -107,10 +108,14 @@ class RefittingAgent(Agent):
 
     def one_row(self, observation: Any) -> Array:
         """Return one checked observation as a batch of one."""
-        rows, single = self.obs_codec.encode(observation)
-        if not single:
-            raise ValueError(f"Expected one observation; got a batch of {len(rows)}.")
-        return rows
+        row, write = self._writer
+        write(observation)
+        return row[None].copy()
+
+    @functools.cached_property
+    def _writer(self) -> tuple[Array, Any]:
+        row = self.obs_codec.buffer()
+        return row, self.obs_codec.writer(row)
 
     def one_mask(self, mask: Any, *, may_be_empty: bool = False) -> Array:
         """Return one checked mask as a batch of one."""

@@ -22,7 +22,7 @@ def action_count(agent: Any) -> int:
     if not isinstance(agent.action_space, gym.spaces.Discrete):
         raise ValueError(
             f"{type(agent).__name__} needs Discrete actions, but this env has "
-            f"{agent.action_space}. Wrap the env in rlsuite.DiscreteActions, or use an agent for "
+            f"{agent.action_space}. Wrap the env in rlsuite.discrete_actions, or use an agent for "
             "continuous actions, such as LinearActorCritic or CMAES."
         )
     return int(agent.action_space.n)

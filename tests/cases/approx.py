@@ -4,8 +4,8 @@ from cases import Case
 from cases.tabular import masked_robot
 
 
-def coordinate_grid():
-    options = {"layout": "russell_norvig", "observation": "coordinates"}
+def coordinate_grid(observation="coordinates"):
+    options = {"layout": "russell_norvig", "observation": observation}
     return gym.make("rlsuite/Grid-v0", max_episode_steps=30, **options)
 
 
