@@ -11,7 +11,7 @@ from rlsuite.core.jit import kernel
 from rlsuite.core.online import CompiledAgent
 from rlsuite.envs.home import features as f
 from rlsuite.envs.home.calendar import AHEAD
-from rlsuite.envs.home.controls import MARGIN, SetPoints, follow
+from rlsuite.envs.home.controls import MARGIN, SetPoints, charging_h, follow
 from rlsuite.envs.home.house import Home
 from rlsuite.envs.home.occupants import AWAKE
 
@@ -40,14 +40,10 @@ def cheaper_hours(obs: Array, within_h: float) -> int:
 @kernel
 def car_can_wait(home: Home, obs: Array) -> bool:
     """Return whether cheaper hours before the earliest departure suffice to reach the target."""
-    car = home.car
-    power_kw = min(car.charger_kw, home.grid.import_limit_kw / 2)
-    lacking = car.target_kwh - obs[f.CAR_KWH]
-    if lacking <= 0 or obs[f.PRESENT] == 0:
+    needed_h = charging_h(home, obs)
+    if needed_h <= 0 or obs[f.PRESENT] == 0:
         return True
-    return bool(
-        cheaper_hours(obs, obs[f.DEPARTURE_H]) * power_kw * car.kwh_per_kw >= lacking * home.hours
-    )
+    return cheaper_hours(obs, obs[f.DEPARTURE_H]) >= needed_h
 
 
 @kernel

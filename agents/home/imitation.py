@@ -30,6 +30,8 @@ def _label(world: World, run: Any, optimal: Array, modes: int) -> tuple[Array, A
     for i in range(len(optimal)):
         least = np.inf
         for mode in range(modes):
+            if world.home.conditioned and mode % 3 == 2:
+                continue  # Where the optimum rests, so does keeping the band, and that is safe.
             follow(world.home, run.obs, mode_set_points(world.home, run.obs, mode), powers)
             distance = 0.0
             for device in range(powers.size):

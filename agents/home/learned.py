@@ -16,7 +16,7 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.jit import kernel
 from rlsuite.envs.home import features as f
 from rlsuite.envs.home import tables
-from rlsuite.envs.home.controls import MARGIN, SetPoints, follow
+from rlsuite.envs.home.controls import MARGIN, SetPoints, charging_h, follow
 from rlsuite.envs.home.house import Home
 from rlsuite.envs.home.occupants import AWAKE
 
@@ -106,8 +106,7 @@ def _policy(
     wanted_kwh = car_kwh + car.trip_kwh * (scores[3] - 1)
     wait_h = float(obs[f.APPLIANCE_WAIT_H])
     best_hour = wait_h > 0 and cheaper_hours(obs, wait_h + 1) == 0
-    lacking_h = (car_kwh - obs[f.CAR_KWH]) / car.kwh_per_kw * home.hours / max(car.charger_kw, 1e-9)
-    if not waits and (signals[1] < 1 or lacking_h + 1.5 > obs[f.DEPARTURE_H]):
+    if not waits and (signals[1] < 1 or charging_h(home, obs) + 1.5 > obs[f.DEPARTURE_H]):
         wanted_kwh = max(wanted_kwh, car_kwh)
     aims = SetPoints(
         heat_c=heat_c,

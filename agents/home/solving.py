@@ -60,6 +60,9 @@ class _Solver:
             )
         return np.array(self.highs.getSolution().col_value)
 
+    def duals(self) -> Array:
+        return np.array(self.highs.getSolution().row_dual)
+
     def limit(self, variables: Array, low: Array, high: Array) -> None:
         self.highs.changeColsBounds(len(variables), variables, low, high)
 
@@ -123,15 +126,22 @@ def solve_within(model: Model, tolerance: float, day: int) -> Solution:
     """
     if model.step.max() >= _LONGEST_WHOLE_DAYS * day:
         return solve_in_stages(model, np.inf, _STAGE_DAYS * day, _AHEAD_DAYS * day)
-    x, bound = solve(model)
+    solver = _Solver(model)
+    relaxed, duals = solver.run(), solver.duals()
+    x, bound = solver.rounded(relaxed), float(model.cost @ relaxed)
     if model.cost @ x - bound > tolerance:
-        better, proved = solve_in_stages(model, tolerance, day, day)
-        x, bound = min(x, _Solver(model).rounded(better), key=model.cost.dot), max(bound, proved)
+        better, proved = solve_in_stages(model, tolerance, day, day, duals)
+        x, bound = min(x, solver.rounded(better), key=model.cost.dot), max(bound, proved)
     return Solution(x, bound)
 
 
-def solve_in_stages(model: Model, tolerance: float, stage: int, ahead: int) -> Solution:
-    """Solve `stage` steps at a time, each looking `ahead` steps further."""
+def solve_in_stages(
+    model: Model, tolerance: float, stage: int, ahead: int, duals: Array | None = None
+) -> Solution:
+    """Solve `stage` steps at a time, each looking `ahead` steps further.
+
+    The rows between stages are priced at `duals`, or else at the duals of the earlier stage.
+    """
     by_row = model.matrix.tocsr()
     touched = model.step[by_row.indices]
     first = np.minimum.reduceat(touched, by_row.indptr[:-1])
@@ -146,11 +156,14 @@ def solve_in_stages(model: Model, tolerance: float, stage: int, ahead: int) -> S
             end = start + stage
             rows = np.flatnonzero((last >= start) & (last < end + ahead))
             free = np.flatnonzero((model.step >= start) & (model.step < end + ahead))
-            solver = _Solver(_part(model, by_row[rows], rows, free, x), end)
+            part = _part(model, by_row[rows], rows, free, x)
+            if duals is not None:  # They also say what the window's last state is worth.
+                beyond = duals * (last >= end + ahead)
+                part = part._replace(cost=part.cost - (beyond @ by_row)[free])
+            solver = _Solver(part, end)
             relaxed = solver.run()
-            duals = np.array(solver.highs.getSolution().row_dual)
             leaving = joining[rows] & (first[rows] >= start) & (first[rows] < end)
-            prices[rows[leaving]] = duals[leaving]
+            prices[rows[leaving]] = (solver.duals() if duals is None else duals[rows])[leaving]
             kept = model.step[free] < end
             x[free[kept]] = solver.integral(relaxed, share).x[kept]
             progress.update(0.6 * (number + 1) / len(starts))

@@ -70,7 +70,7 @@ class Calendar:
             raise ValueError(f"The limit is {MAX_YEARS} years, but {self._spans()}.")
         self.times = pd.date_range(first, periods=self.hours + 2 * AHEAD + 1, freq="h")
         wall = self.times.tz_localize(None)
-        self.clock_h, self.weekday = wall.hour.to_numpy(), wall.weekday.to_numpy()
+        self.clock_h, self.weekday = wall.hour.to_numpy(), wall.day_of_week.to_numpy()
         self.day = wall.to_numpy().astype("datetime64[D]").astype(np.int64)
         starts = np.diff(self.day, prepend=self.day[0] - (self.clock_h[0] == 0)) > 0
         self.midnights = np.flatnonzero(starts[: self.hours])

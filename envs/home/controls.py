@@ -113,12 +113,21 @@ def follow(home: Home, obs: Array, aims: SetPoints, action: Array) -> None:
     write_action(home, heat, tank, battery, car, aims.start_appliance, action)
 
 
-#: The modes of each device under discrete actions.
+@kernel
+def charging_h(home: Home, obs: Array) -> float:
+    """Return how long the car needs to reach its target, with half the grid's limit to itself."""
+    car = home.car
+    power_kw = max(min(car.charger_kw, home.grid.import_limit_kw / 2), 1e-9)
+    return float(car.target_kwh - obs[f.CAR_KWH]) / car.kwh_per_kw * home.hours / power_kw
+
+
+#: The modes of each device under discrete actions. A waiting car takes spare PV, and charges at
+#: the last moment.
 MODES = {
     "heat_pump": ("keep the band", "store heat or cold", "off"),
     "tank": ("fill the tank", "keep the tank half full"),
     "battery": ("use the battery", "hold the battery", "charge the battery"),
-    "car": ("charge the car", "car on spare sun"),
+    "car": ("charge the car", "let the car wait"),
     "appliance": ("start the appliance", "let the appliance wait"),
 }
 _STORED_K = 2.0
@@ -140,11 +149,12 @@ def mode_set_points(home: Home, obs: Array, action: int) -> SetPoints:
     elif pump == 2:
         low_c, high_c = -1e9, 1e9
     full, full_tank = home.battery.store.capacity_kwh, home.tank.store.capacity_kwh
+    waits = car == 1 and charging_h(home, obs) + home.hours < obs[f.DEPARTURE_H]
     return SetPoints(
         heat_c=low_c,
         cool_c=high_c,
         tank_kwh=full_tank / (1 + tank),
-        car_kwh=0.0 if car else home.car.target_kwh + MARGIN,
+        car_kwh=0.0 if waits else home.car.target_kwh + MARGIN,
         start_appliance=appliance == 0,
         buy_kwh=full if battery == 2 else 0.0,
         reserve_kwh=full if battery else 0.0,

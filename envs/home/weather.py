@@ -56,7 +56,7 @@ class Weather:
         middles -= pd.Timedelta(hours=self.utc_offset_h)
         place = self._site["latitude"], self._site["longitude"]
         sun = pvlib.solarposition.get_solarposition(middles, *place)
-        return sun.assign(extra=pvlib.irradiance.get_extra_radiation(middles))
+        return sun.assign(extra=pvlib.irradiance.get_extra_radiation(np.array(middles.day_of_year)))
 
     def irradiance(self, tilt_deg: float, bearing_deg: float, *, glazed: bool = False) -> Array:
         """Return the W/m² on a plane, by Perez's sky model. A bearing of 180 faces south.

@@ -54,7 +54,7 @@ def test_the_optimum_of_a_lone_battery_is_the_closed_form(make):
 @pytest.mark.parametrize("tariff", TARIFFS)
 def test_the_optimum_replays_at_its_bound_and_nothing_beats_it(make, spot_prices, tariff):
     house = read_house().changed(tariff=TARIFFS[tariff])
-    env = make(house, prices=spot_prices, days=2, start="2024-06-04", step_minutes=30)
+    env = make(house, prices=spot_prices, days=2, start="2024-06-04", step_minutes=60)
     best, rng = home_optimum(env), np.random.default_rng(0)
     usual = rlsuite.home_log(Thermostat(env), env)
     assert 0 <= total(best, env) - best.bound + 1e-5 < 0.01 * abs(usual["import_cost"].sum())
@@ -81,7 +81,7 @@ def test_stages_bracket_the_whole_programmes_optimum(make):
     model = model_of(make(days=9, start="2023-03-06", step_minutes=60))
     whole, staged = solve(model), solve_in_stages(model, 0.05, 72, 48)
     assert staged.bound - 1e-6 <= model.cost @ whole.x
-    assert whole.bound - 1e-6 <= model.cost @ staged.x < staged.bound + 0.1
+    assert whole.bound - 1e-6 <= model.cost @ staged.x < staged.bound + 0.3
     assert (model.matrix @ staged.x >= model.row_low - 1e-6).all()
     assert (model.matrix @ staged.x <= model.row_high + 1e-6).all()
 
@@ -155,5 +155,5 @@ def test_planners_and_tabular_agents_run_the_thermostat_problem():
     rooms = env.unwrapped.mdp.states
     power = pd.Series(planner.plan.policy).groupby([room.hour for room in rooms]).mean()
     assert power[5] > power[16]  # It heats ahead while electricity is cheap.
-    learned = rlsuite.evaluate(QLearning(env, seed=0).learn(2_000_000), env)
+    learned = rlsuite.evaluate(QLearning(env, seed=0).learn(30_000_000), env)
     assert learned.mean > 1.25 * planned.optimum

@@ -125,9 +125,11 @@ def test_an_epw_file_gives_its_hours_and_its_missing_ones_are_not_played(tmp_pat
 
 def test_german_prices_lie_on_mannheims_weather(real_data, make):
     files = {"weather": "mannheim_DTRY.epw", "prices": "entsoe_price_DE-LU_2024.csv"}
-    env = make(**{k: real_data / "home" / v for k, v in files.items()}, days=277, step_minutes=60)
+    env = make(**{k: real_data / "home" / v for k, v in files.items()}, days=276, step_minutes=60)
     log = idle_log(env)
-    assert (log["price"] < 0).sum() == 413
+    cells = pd.read_csv(real_data / "home" / files["prices"], index_col=False).iloc[:, 1]
+    listed = pd.to_numeric(cells, errors="coerce").dropna()
+    np.testing.assert_allclose(log["price"], listed[: len(log)] / 1000, atol=1e-6)
     assert log["pv_kw"].loc["2024-06"].groupby(lambda time: time.hour).mean().idxmax() in (12, 13)
 
 

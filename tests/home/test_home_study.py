@@ -57,7 +57,7 @@ def test_a_log_of_events_becomes_minutes_and_presence(tmp_path):
     (tmp_path / "events.txt").write_text(
         "Start time\tEnd time\tLocation\tPlace\n-----\t-----\t-----\t-----\n"
         "2024-01-01 00:30:00\t2024-01-01 01:15:00\tBed\tBedroom\n"
-        "2024-01-01 03:10:00\t2024-01-01 03:20:00\tFridge\tKitchen\n"
+        "2024-01-01 03:10:00\t\t2024-01-01 03:20:00\t\tFridge\tKitchen\n"
     )
     log = rlsuite.read_home_log(tmp_path / "events.txt")
     assert log.to_dict("list") == {
@@ -81,7 +81,7 @@ def test_real_sensor_logs_predict_presence(real_data):
     office = rlsuite.predict_presence(real_data / "home/occupancy_office_datatest.txt", "forest")
     assert office.scores()["auc"].iloc[2] > 0.8
     flat = rlsuite.read_home_log(real_data / "home/OrdonezA_Sensors.txt")
-    assert flat["bed"].loc["2011-11-28 03:00":"2011-11-28 09:00"].eq(60).all()
+    assert np.allclose(flat["bed"].loc["2011-11-28 03:00":"2011-11-28 09:00"], 60)
     assert rlsuite.predict_presence(flat, "forest").scores()["auc"].iloc[0] > 0.6
 
 

@@ -90,6 +90,11 @@ def read_home_log(
     numeric = columns.numeric_columns(table, times)
     ends = [name for name in table if name not in times and columns.marks_ends(name)]
     if ends and not numeric:
+        # Such logs are lined up with extra tabs, so each row's cells are moved to the left.
+        cells = table.apply(texts).to_numpy(object)
+        cells = np.take_along_axis(cells, (cells == "").argsort(axis=1, kind="stable"), axis=1)
+        attrs, table = table.attrs, pd.DataFrame(cells, table.index, table.columns)
+        table.attrs = attrs
         return _events(table, clock(times), clock(ends[:1]), [*times, *ends])
     readings = {plain(name).replace(" ", "_"): numbers(table, name) for name in numeric}
     for name in (name for name in table if name not in (*numeric, *times)):
@@ -117,8 +122,8 @@ def _check_span(first: pd.Timestamp, last: pd.Timestamp) -> None:
 
 
 def _events(table: Any, starts: Any, ends: Any, times: list[str]) -> pd.DataFrame:
-    labels = table.drop(columns=times).apply(texts)
-    names = labels.where(labels != "").bfill(axis=1).iloc[:, 0].fillna("sensor").to_numpy()
+    labels = table.drop(columns=times)
+    names = labels.iloc[:, 0].to_numpy() if labels.shape[1] else np.full(len(table), "sensor")
     if len(set(names)) > _MOST_SENSORS:
         raise ValueError(f"{table.attrs['source']} names more than {_MOST_SENSORS} sensors.")
     if (backwards := ends < starts).mean() > 0.1:

@@ -101,7 +101,7 @@ def predict_presence(
     first_test_day = days[min(max(int(len(days) * (1 - share)), 1), len(days) - 1)]
     split = int(hours.index.searchsorted(first_test_day))
     sensors = hours.ffill().fillna(hours[:split].median()).fillna(0.0).to_numpy()
-    weekday, hour = hours.index.weekday.to_numpy(), hours.index.hour.to_numpy()
+    weekday, hour = hours.index.day_of_week.to_numpy(), hours.index.hour.to_numpy()
 
     now, lead = (axis.ravel() for axis in np.mgrid[: len(hours), 1 : AHEAD + 1])
     truth = np.append(present, np.full(AHEAD, np.nan))[now + lead]

@@ -28,7 +28,7 @@ class Recipe(NamedTuple):
 
 _NORMALISED = {"normalize": True}
 LEARNERS = {
-    "search": Recipe("rlsuite.agents:SetPointSearch", "continuous", 80_000_000, {}),
+    "search": Recipe("rlsuite.agents:SetPointSearch", "continuous", 60_000_000, {}),
     "tree": Recipe("", "discrete", 16 * 672, {}),
     "fittedq": Recipe("rlsuite.agents:FittedQ", "discrete", 20_000, {"gamma": 0.98}),
     "dqn": Recipe("rlsuite.agents:DQN", "discrete", 300_000, {}),

@@ -15,7 +15,7 @@ from rlsuite.lab.home.logs import hourly, read_home_log
 
 _FLAGGED = 0.03
 DETECTORS: dict[str, Any] = {
-    "isolation_forest": lambda: ensemble.IsolationForest(contamination=_FLAGGED),
+    "isolation_forest": lambda: ensemble.IsolationForest(n_estimators=300, contamination=_FLAGGED),
     "local_outlier_factor": lambda: neighbors.LocalOutlierFactor(contamination=_FLAGGED),
     "one_class_svm": lambda: svm.OneClassSVM(nu=_FLAGGED),
     "elliptic_envelope": lambda: covariance.EllipticEnvelope(contamination=_FLAGGED),
@@ -48,16 +48,19 @@ def unusual_days(
     columns : list of str, optional
         What to watch. By default the `METERS` of a simulated log, and everything in another.
     given : list of str, optional
-        What explains them. By default `outdoor_c` and `sun_kw`, if the log has them.
+        What explains them. By default `outdoor_c` and `sun_kw`, if the log has them, and in a
+        simulated log `present`.
     seed : int
     """
     model = build("detector", detector, DETECTORS, seed)
     if not hasattr(model, "fit_predict") or hasattr(model, "n_clusters"):
         raise TypeError(f"Give an outlier detector, such as IsolationForest(); got {model!r:.100}.")
     hours = hourly(read_home_log(log))
-    given = [name for name in _WEATHER if name in hours] if given is None else list(given)
+    simulated = {*METERS, "present"} <= {*hours}
+    if given is None:
+        given = [name for name in _WEATHER if name in hours] + ["present"] * simulated
     if columns is None:
-        columns = METERS if {*METERS} <= {*hours} else [n for n in hours if n not in given]
+        columns = METERS if simulated else [n for n in hours if n not in given]
     hours = hours[[checks.choice("column", name, hours.columns) for name in (*columns, *given)]]
     hours = hours.dropna(axis=1, how="all").dropna()
     hours = hours[hours.groupby(hours.index.normalize()).transform("size") >= _FEWEST_HOURS]
@@ -65,7 +68,7 @@ def unusual_days(
     if len(days) < _FEWEST_DAYS:
         raise ValueError(f"The log has {len(days)} whole days, and {_FEWEST_DAYS} are needed.")
     quarters = hours.groupby([hours.index.normalize(), hours.index.hour // 6]).mean().unstack()
-    causes = _causes(days.filter(given))
+    causes = _causes(days.filter(list(given)))
     described = {}
     for name in (name for name in columns if name in days and hours[name].std() > 1e-9):
         parts = np.column_stack([_surprise(part, causes) for _, part in quarters[name].items()])
@@ -93,7 +96,7 @@ def _causes(weather: pd.DataFrame) -> Array:
     scaled = ((weather - weather.mean()) / (weather.std() + 1e-9)).to_numpy()
     before = np.vstack([scaled[:1], scaled[:-1]])
     bends = (np.maximum(scaled - knot, 0) for knot in (0.0, -0.7, 0.7))
-    terms = np.column_stack([weather.index.weekday >= 5, scaled, *bends, before])
+    terms = np.column_stack([weather.index.day_of_week >= 5, scaled, *bends, before])
     return np.asarray(terms[:, : len(terms) // _DAYS_PER_TERM], float)
 
 
