@@ -68,6 +68,7 @@ class VanillaRegression(Expert):
         self.lessons += 1
         if self.lessons >= self.next_fit:
             # The blocks overlap, and some months are unseen. A slight ridge picks one solution.
-            ridge = np.diag(np.append(1e-9, np.full(_SIZE - 1, 0.05)))
+            sizes = np.diff([0, _TREND, _MONTH, _WEEK, _CUBIC_MONTH, _CUBIC_HOUR, _SIZE])
+            ridge = np.diag(np.repeat([1e-9, 0.5, 1.0, 0.02, 2.0, 0.02], sizes))
             self.weights[:] = np.linalg.solve(self.gram + ridge, self.moments)
             self.next_fit = self.lessons + min(1 + self.lessons // 8, 28)

@@ -23,7 +23,7 @@ class Blend(Part):
         blocks = min(_BLOCKS, layout.horizon)
         self.weights = np.full((blocks, experts), 1 / experts)
         self.products = np.zeros((blocks, experts, experts))
-        self.counts = np.zeros(blocks)
+        self.counts, self.lessons = np.zeros(blocks), 0
         self._block = np.arange(layout.horizon) * blocks // layout.horizon
 
     def mix(self, changes: Array) -> Array:
@@ -32,11 +32,14 @@ class Blend(Part):
 
     def learn(self, leads: Array, errors: Array, own_errors: Array) -> None:
         """Take in each expert's errors and the blend's, for all steps, of which `leads` count."""
+        self.lessons += 1
         for block in np.unique(self._block[leads]):
             chosen = leads[self._block[leads] == block]
             rows = errors[:, chosen].clip(-8, 8) / np.sqrt(np.abs(own_errors[chosen]) + 0.2)
             self.products[block] = _MEMORY * self.products[block] + rows @ rows.T
             self.counts[block] = _MEMORY * self.counts[block] + 1
+            if self.counts[block] > 20 and self.lessons % 4:
+                continue  # A long record changes slowly.
             # Leaning on each expert's own error keeps a short record from being trusted too much.
             products = self.products[block] / (np.trace(self.products[block]) + 1e-12)
             leaning = np.diag(np.diag(products) * (0.02 + 2 / self.counts[block]) + 1e-9)
@@ -85,7 +88,7 @@ class Calibration(Part):
         levels = self._levels[:, None]
         pull = np.where(np.abs(missed) < 1e-9, 0.0, levels - (missed < 0)).mean(axis=1)
         self.counts[leads] += 1
-        rate = share * (0.1 + 2 / (self.counts[leads].mean() + 5))
+        rate = share * (0.1 + 10 / (self.counts[leads].mean() + 10))
         moved, side = self.multiples + rate * pull, np.sign(self._levels - 0.5)
         self.multiples[:] = np.sort(side * np.maximum(side * moved, 0))
 
@@ -100,5 +103,6 @@ class Calibration(Part):
         if (plain := leads[~on_holiday]).size:
             ratios = ratios[~on_holiday]
             self.factors[0] += 0.2 * share * (ratios.mean() - self.factors[0])
-            speed = np.maximum(1 / (self.counts[plain] + 3), 0.02)
+            # The first days' errors are a beginner's, and are soon forgotten.
+            speed = np.maximum(3 / (self.counts[plain] + 10), 0.02)
             self.sizes[plain] = np.maximum(self.sizes[plain] * (1 + speed * (ratios - 1)), 1e-4)

@@ -14,11 +14,10 @@ from rlsuite.envs.load.layout import Layout
 
 BOOSTING = {
     "name": "boosting",
-    "max_iter": 80,
+    "max_iter": 60,
     "learning_rate": 0.15,
     "min_samples_leaf": 20,
     "max_features": 0.3,
-    "max_bins": 31,
 }
 SLOW, FAST = 0.9995, 0.996
 
@@ -142,5 +141,5 @@ class Mixture(LoadAgent):
             "Least squares": LeastSquares(layout, SLOW),
             "Least squares, short memory": LeastSquares(layout, FAST),
             "Neural network": NeuralNetwork(layout, self.seed),
-            name: Regressor(layout, learner, self.seed, 365),
+            name: Regressor(layout, learner, self.seed, 365, thinning=3),
         }

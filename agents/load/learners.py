@@ -93,13 +93,20 @@ class NeuralNetwork(Expert):
 class Regressor(Expert):
     """Any scikit-learn regressor, fitted afresh now and then. Until the first fit it is naive."""
 
-    def __init__(self, layout: Layout, learner: Any, seed: int, refit_days: int) -> None:
-        from rlsuite.agents.approx.learners import regressor
+    def __init__(
+        self, layout: Layout, learner: Any, seed: int, refit_days: int, thinning: int = 1
+    ) -> None:
+        from rlsuite.agents.approx.learners import regressor, splits_on_values
 
-        self.examples, self.fitted_at = Examples(layout), 0
+        self.examples, self.fitted_at = Examples(layout, thinning), 0
         self._learner, self._refit_days = regressor(learner, seed), refit_days
+        self._trees = splits_on_values(self._learner)
         self._model: Any = None
         self._predicted: tuple[Array, Array] | None = None
+
+    def _prepared(self, inputs: Array) -> Array:
+        """Round inputs to a hundred levels for trees, which then spend no time finding bins."""
+        return np.rint(12 * np.arcsinh(4 * inputs)) if self._trees else inputs
 
     def forecast(self, day: Day) -> Array:
         """Return the model's forecast. One call of the model serves a whole batch of days."""
@@ -107,8 +114,8 @@ class Regressor(Expert):
             return day.load(np.zeros(len(day.base)))
         if self._predicted is None or self._predicted[0] is not day.batch:
             inputs = (day.batch / 2).astype(np.float32).reshape(-1, day.batch.shape[2])
-            changes = np.asarray(self._model.predict(inputs), float).reshape(day.batch.shape[:2])
-            self._predicted = day.batch, np.nan_to_num(changes)
+            changes = np.asarray(self._model.predict(self._prepared(inputs)), float)
+            self._predicted = day.batch, np.nan_to_num(changes).reshape(day.batch.shape[:2])
         return day.load(self._predicted[1][day.row])
 
     def learn(self, day: Day, leads: Array, load: Array) -> None:
@@ -118,7 +125,8 @@ class Regressor(Expert):
         kept = self.examples
         kept.add(day, leads, load)
         if kept.days >= self.fitted_at + min(max(self.fitted_at, _FIRST_FIT), self._refit_days):
-            self._model = fitted(self._learner, kept.inputs[: len(kept)], kept.targets[: len(kept)])
+            inputs, targets = self._prepared(kept.inputs[: len(kept)]), kept.targets[: len(kept)]
+            self._model = fitted(self._learner, inputs, targets)
             self.fitted_at, self._predicted = kept.days, None
 
     def get_state(self) -> dict[str, Any]:

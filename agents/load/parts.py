@@ -47,14 +47,18 @@ class Expert(Part):
 
 
 class Examples(Part):
-    """The latest rows of inputs with their outcomes, in a ring."""
+    """The latest rows of inputs with their outcomes, in a ring.
 
-    def __init__(self, layout: Layout) -> None:
-        self.inputs = np.zeros((_MOST_EXAMPLES, input_count(layout)), np.float32)
-        self.targets = np.zeros(_MOST_EXAMPLES, np.float32)
+    Neighbouring steps say much the same, so an issue gives about 24 / `thinning` of its steps, and
+    other days give the steps between.
+    """
+
+    def __init__(self, layout: Layout, thinning: int = 1) -> None:
+        self.inputs = np.zeros((_MOST_EXAMPLES // thinning, input_count(layout)), np.float32)
+        self.targets = np.zeros(len(self.inputs), np.float32)
         self.count = 0
-        # Neighbouring short steps say much the same, so a few stand for all and the ring lasts.
-        self._stride = 2 * (layout.horizon // 72) + 1
+        self._stride = max(thinning * layout.horizon // 24, 1)
+        self._per_day = layout.per_day
         #: About how many examples a day adds.
         self._daily = max(layout.horizon // self._stride, 1)
 
@@ -68,7 +72,8 @@ class Examples(Part):
 
     def add(self, day: Day, leads: Array, load: Array) -> None:
         """Keep the measured steps of an issue."""
-        leads = leads[(leads + round(7 * day.part["weekday"][0])) % self._stride == 0]
+        turn = day.origin // self._per_day
+        leads = leads[(leads + turn + turn // 7 * (self._stride % 7 == 0)) % self._stride == 0]
         rows = (self.count + np.arange(len(leads))) % len(self.targets)
         self.inputs[rows] = day.inputs[leads] / 2
         self.targets[rows] = day.change(load)[leads].clip(-10, 10)

@@ -286,9 +286,8 @@ def _header(head: Array) -> tuple[list[str], int, Array]:
     full = int((sizes >= np.median(sizes[later])).argmax())
     # A header has words where the rows below it have values. Titles can too, but fewer rows follow.
     labelled = valued & (np.arange(len(valued)) > 0) if valued[1:].any() else valued
-    heads = (word[:, labelled].sum(axis=1) > labelled.sum() / 2) & (
-        sizes >= min(1 + (len(valued) > 2), sizes.max())
-    )
+    heads = np.any([word[:, c].sum(axis=1) > c.sum() / 2 for c in (valued, labelled)], axis=0)
+    heads &= sizes >= min(1 + (len(valued) > 2), sizes.max())
     heads &= ~value[:, valued][:, :1].any(axis=1) & (
         (word[:, valued].sum(axis=1) > 1) | ~value.any(axis=1)
     )

@@ -317,7 +317,9 @@ class SeriesReader:
         if self.zone is None:
             advice = "If the clocks changed there, set the option timezone, as in Europe/Paris."
         elif len(rows) < len(first) / 50:
-            advice += " If the clocks changed there, check the option timezone and the option stamps."
+            advice += (
+                " If the clocks changed there, check the option timezone and the option stamps."
+            )
         if first is second and len(rows) > len(first) / 50:
             advice = "If the time of day is in another column, name both with the option time."
             for name in first:

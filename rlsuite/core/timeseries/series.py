@@ -94,7 +94,7 @@ class TimeSeries:
         """Return the local `time`, `value` and `reason` of each reading that looks wrong."""
         known = self.values.dropna()
         away = (known - known.rolling(7, center=True, min_periods=1).median()).abs()
-        limit = max(8 * away.quantile(0.98), 0.3 * known.abs().mean())
+        limit = max(5 * away.quantile(0.98), 0.3 * known.abs().mean())
         found = dict.fromkeys(known.index[away > limit], "far from its neighbours")
         starts, steps = runs((known.diff().eq(0) & known.ne(0)).to_numpy())
         for start in starts[steps >= max(self.per_day, 6)]:

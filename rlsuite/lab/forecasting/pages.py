@@ -34,7 +34,7 @@ def add_forecast(report: Report, result: Forecast) -> None:
     report.section("The backtest", next(n for n in result.notes if n.startswith("Backtest:")))
     add_scores(report, result)
     for note in result.notes:
-        if note.startswith("Weather:"):
+        if note.startswith(("Weather:", "MAPE:")):
             report.text(note)
     last = result.backtest.tail(14 * series.per_day)
     report.figures({"The end of the backtest": _band_figure(series, last, last)})

@@ -20,7 +20,7 @@ from rlsuite.lab.forecasting.general import agent_options, forecasts_of
 from rlsuite.lab.forecasting.inputs import read_inputs, unit_of_temperature
 from rlsuite.lab.forecasting.result import FILES, MAIN, Forecast
 from rlsuite.lab.forecasting.schedule import Schedule
-from rlsuite.lab.forecasting.scores import LEVELS, score_table
+from rlsuite.lab.forecasting.scores import LEVELS, outlier_notes, score_table
 
 #: The days before the backtest in which the baselines' bands settle.
 _SETTLING_DAYS = 60
@@ -141,16 +141,16 @@ def forecast(
         raise ValueError(
             "No step of the backtest was measured. Make it longer with the option backtest."
         )
-    mixture = Mixture(env, learner=learner, seed=seed)
-    bands, experts = _replay(mixture, issues.observation)
-    table = {MAIN: bands} | dict(zip(mixture.panel.weights, experts, strict=True))
+    note(*outlier_notes(actual, tested))
+    bands, experts, weights = _replay(Mixture(env, learner=learner, seed=seed))
+    table = {MAIN: bands} | dict(zip(weights, experts, strict=True))
     for name, baseline in ("Yesterday", Yesterday), ("Last week", LastWeek):
         start = max(plan.first - _SETTLING_DAYS, 0)
-        table[name] = _replay(baseline(env, seed=seed), issues.observation, start)[0]
+        table[name] = _replay(baseline(env, seed=seed), start)[0]
     coming = bands
     if covered or perfect_weather:
         blind: Any = make(split="all", quantiles=LEVELS, perfect_weather=False).unwrapped
-        without = _replay(Mixture(blind, learner=learner, seed=seed), blind.issues.observation)[0]
+        without = _replay(Mixture(blind, learner=learner, seed=seed))[0]
         table[f"{MAIN} without the day's temperature"], coming = (
             without,
             bands if covered else without,
@@ -168,7 +168,7 @@ def forecast(
         points=pd.DataFrame(
             {k: v[:, 1] if v.ndim > 1 else v for k, v in forecasts.items()}, tested
         ),
-        weights=mixture.panel.weights,
+        weights=weights,
         series=series,
         notes=tuple(notes),
     )
@@ -177,15 +177,16 @@ def forecast(
     return result
 
 
-def _replay(agent: Any, observations: Array, start: int = 0) -> tuple[Array, Array]:
-    """Return the quantiles by issue, step and level, and forecasts by expert, issue and step."""
+def _replay(agent: Any, start: int = 0) -> tuple[Array, Array, dict[str, float]]:
+    """Return quantiles by issue, step and level, each expert's forecasts, and their weights."""
+    observations = agent.env.unwrapped.issues.observation
     shape = len(observations), agent.layout.horizon
     bands, experts = np.zeros((*shape, len(LEVELS))), np.zeros((len(agent.panel.weights), *shape))
     with Progress("Forecasting") as progress:
         for row, issued in enumerate(agent.replay(observations[start:]), start):
             bands[row], experts[:, row] = issued.quantiles.T, issued.experts
             progress.update((row + 1) / len(observations))
-    return bands, experts
+    return bands, experts, agent.panel.weights
 
 
 def _frame(times: Any, bands: Array) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlsuite.core import checks
 from rlsuite.core.arrays import Array
 
 LEVELS = (0.1, 0.5, 0.9)
@@ -15,6 +16,15 @@ LEVELS = (0.1, 0.5, 0.9)
 def near_zero(actual: Array) -> bool:
     """Return whether load is so often small or negative that percentage errors mislead."""
     return bool(np.nanquantile(actual, 0.02) <= 0.3 * np.nanmean(np.abs(actual)))
+
+
+def outlier_notes(actual: Array, times: Any) -> list[str]:
+    """Return a warning if a few readings near zero inflate every model's MAPE."""
+    tiny = (actual > 0) & (actual < 0.05 * np.nanmean(actual))
+    if near_zero(actual) or not tiny.any():
+        return []
+    listed = checks.some(times[tiny].strftime("%Y-%m-%d %H:%M"), 3)
+    return [f"MAPE: readings near zero inflate it for every model ({listed})."]
 
 
 def pinball(actual: Array, quantiles: Array) -> float:
@@ -38,7 +48,9 @@ def score_table(actual: Array, naive: Array, scale: Array, forecasts: Mapping[st
             "RMSE": math.sqrt((errors**2).mean()),
             "MAPE %": math.nan if small else 100 * (errors[positive] / load[positive]).mean(),
             "scaled MAE": (errors / scale[scored]).mean(),
-            "skill %": 100 * (1 - errors.mean() / naive_error) if naive_error else math.nan,
+            "skill %": round(100 - 100 * errors.mean() / naive_error, 9)
+            if naive_error
+            else math.nan,
             "pinball": math.nan,
             "coverage %": math.nan,
             "steps": int(scored.sum()),
