@@ -19,7 +19,7 @@ TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100}
 #: Each run's agent, env and steps.
 RUNS = {
     "dqn-cartpole": ("DQN", "CartPole-v1", 150_000),
-    "fittedq-cartpole": ("FittedQ", "CartPole-v1", 50_000),
+    "fittedq-cartpole": ("FittedQ", "CartPole-v1", 20_000),
     "sarsa-acrobot": ("LinearSarsa", "Acrobot-v1", 100_000),
     "dqn-acrobot": ("DQN", "Acrobot-v1", 150_000),
 }
@@ -27,7 +27,7 @@ TREE, TREE_STEPS = {"name": "tree", "max_depth": 4}, 30_000
 
 
 def train(name, env_id, steps, seed, episodes):
-    """Return the score and the processor seconds of an agent; for DQN on CartPole, also a tree's."""
+    """Return an agent's score and processor seconds; for DQN on CartPole, also a tree's."""
     results = {}
 
     def measure(label, agent, steps):

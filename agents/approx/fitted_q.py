@@ -18,7 +18,7 @@ from rlsuite.core.schedules import Schedule
 _MOST_ITERATIONS = 300
 #: Values have settled when no target moves by more than this share of the rewards' size.
 _SETTLED = 1e-3
-_CAUTION = 0.5
+_CAUTION = 0.65
 
 
 class FittedQ(BatchAgent):
@@ -44,7 +44,7 @@ class FittedQ(BatchAgent):
     caution : float, optional
         The backup allows for this chance of a random action, as in Expected Sarsa. A plain maximum
         seeks out the learner's errors, and takes for safe what it has not seen. By default it is
-        0.5 where episodes terminate and observations seldom repeat, and otherwise zero.
+        0.65 where episodes terminate and observations seldom repeat, and otherwise zero.
     refit_every : int, optional
         The steps between refits. By default, it refits whenever the steps have grown by a quarter.
     buffer_size : int

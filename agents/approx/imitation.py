@@ -10,6 +10,7 @@ from rlsuite.agents.approx import learners
 from rlsuite.agents.approx.forests import Forests, is_forest
 from rlsuite.agents.approx.refitting import RefittingAgent, Reservoir
 from rlsuite.agents.approx.rules import action_names, feature_names, tree_rules
+from rlsuite.agents.planning.plan import Plan
 from rlsuite.agents.planning.planners import Planner
 from rlsuite.agents.policies import action_table, chooser, named_agent
 from rlsuite.core import checks
@@ -94,8 +95,11 @@ class Imitation(RefittingAgent):
         """What labels the states. One that was given by name is built and trained on first use."""
         if isinstance(self._teacher, str | dict):
             cls, options = named_agent(self._teacher)
-            steps = options.pop("steps", 0 if issubclass(cls, Planner) else _TEACHER_STEPS)
-            self._teacher: Any = cls(self.env, **{"seed": self.seed} | options).learn(steps)
+            plans, env = issubclass(cls, Planner), self.env
+            steps = options.pop("steps", 0 if plans else _TEACHER_STEPS)
+            if plans and _features(env) is not None:
+                env = gym.make("rlsuite/FiniteMDP-v0", mdp=env.get_wrapper_attr("mdp"))
+            self._adopt(cls(env, **{"seed": self.seed} | options).learn(steps))
         return self._teacher
 
     @teacher.setter
@@ -103,16 +107,32 @@ class Imitation(RefittingAgent):
         if isinstance(teacher, str | dict):
             cls, options = named_agent(teacher)
             checks.options(cls, options.keys() - {"steps"})
-            if issubclass(cls, Planner) and not isinstance(self.env, Detached):
+            known = isinstance(self.env, Detached) or _features(self.env) is not None
+            if issubclass(cls, Planner) and not known:
                 model_of(self.env)  # An env without a model is refused now, not in `learn`.
-        elif isinstance(teacher, Agent):
-            require_spaces("The teacher", teacher.observation_space, teacher.action_space, self.env)
-        elif teacher is not None and not hasattr(teacher, "predict"):
-            chooser(teacher, self.env, 0, True)
-        table = action_table(teacher, self.env)
-        self._teacher = teacher
-        self.settings["teacher"] = teacher if isinstance(teacher, str | dict) else table
+            self._teacher: Any = teacher
+            self.settings["teacher"] = teacher
+        else:
+            self.settings["teacher"] = self._adopt(teacher)
         vars(self).pop("_ask", None)
+
+    def _adopt(self, teacher: Any) -> Array | None:
+        """Check and take a teacher, and return its action for each state if that is all it is."""
+        env, features = self.env, _features(self.env)
+        if teacher is None or (isinstance(env, Detached) and isinstance(teacher, np.ndarray)):
+            self._teacher = teacher
+            return teacher
+        space = getattr(teacher, "observation_space", None)
+        by_state = isinstance(teacher, Plan | np.ndarray | list | tuple)
+        if features is not None and (by_state or isinstance(space, gym.spaces.Discrete)):
+            env = Detached(gym.spaces.Discrete(len(features)), self.action_space, {})
+        if isinstance(teacher, Agent):
+            require_spaces("The teacher", space, teacher.action_space, env)
+        elif not hasattr(teacher, "predict"):
+            chooser(teacher, env, 0, True)
+        table = action_table(teacher, env)
+        self._teacher = teacher if env is self.env else _ByState(teacher, env, features)
+        return table
 
     def stepper(self) -> Any:
         """Get the teacher ready, which may use the env, before the first step."""
@@ -224,6 +244,32 @@ class Imitation(RefittingAgent):
         self.decide(self.obs_codec.buffer()[None], self._everything, True)
         if not self.action_codec.within(self.examples["actions"]).all():
             raise ValueError("Its examples lie outside the action space.")
+
+
+def _features(env: Any) -> Any:
+    """Return the row that a finite env shows for each state, if it shows rows."""
+    core = env.unwrapped
+    finite = hasattr(core, "mdp") and env.observation_space == core.observation_space
+    return getattr(core, "observations", None) if finite else None
+
+
+class _ByState:
+    """A teacher that knows state numbers, on an env that shows a row of features for each."""
+
+    def __init__(self, teacher: Any, view: gym.Env[Any, Any], features: Array) -> None:
+        self._teacher, self._view = teacher, view
+        self._states = {tuple(row): state for state, row in enumerate(features.tolist())}
+
+    def predict(
+        self, observation: Any, episode_start: Any, action_masks: Any = None, **ignored: Any
+    ) -> tuple[Any, None]:
+        """Return the teacher's action in the state that one observation shows."""
+        if np.any(episode_start):
+            self._ask = chooser(self._teacher, self._view, 0, True)
+        return self._ask(self._states[tuple(observation.tolist())], action_masks), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_ask"}
 
 
 def _class_scores(model: Any, inputs: Array) -> Array:

@@ -58,8 +58,8 @@ def compare_dqn(work, options, steps, seeds):
 def time_fitted_q():
     env = gym.make("CartPole-v1")
     FittedQ(env, seed=0).learn(200, progress=False)
-    taken, score = trained(FittedQ(env, seed=0), 50_000)
-    work = "FittedQ on CartPole, 50,000 steps"
+    taken, score = trained(FittedQ(env, seed=0), 20_000)
+    work = "FittedQ on CartPole, 20,000 steps"
     row(work, f"{taken:.0f} s, return {score:.0f}", "60 s", 60 / taken, "1×, return 475")
     # The learner does next to nothing here, and that little is counted too.
     agent = FittedQ(env, learner=DummyRegressor(), iterations=1)

@@ -21,6 +21,7 @@ from rlsuite.agents.approx.learners import REGRESSORS
 from rlsuite.agents.approx.refitting import Reservoir
 from rlsuite.core.archive import read_archive, write_archive
 from rlsuite.core.codecs import Codec
+from rlsuite.envs.mountain_car import mountain_car
 
 QUICK = {
     "LinearSarsa": {},
@@ -98,6 +99,19 @@ def test_each_regressor_closes_half_the_gap_on_a_grid(learner):
 def test_each_agent_learns_a_grid_online(name, options):
     env, steps = gym.Wrapper(coordinate_grid()), 1000 if name in ("LSPI", "FittedQ") else 50_000
     assert closed(getattr(agents, name)(env, seed=0, **options).learn(steps), env) > 0.85
+
+
+def test_the_books_car_moves_as_gymnasiums_and_sarsa_learns_to_drive_it():
+    env, theirs = mountain_car(), gym.make("MountainCar-v0").unwrapped
+    theirs.state = obs = env.reset(seed=0)[0]
+    for _ in range(100):
+        action = 2 * int(obs[1] > 0)
+        obs = env.step(action)[0]
+        np.testing.assert_allclose(obs, theirs.step(action)[0], atol=1e-6)
+        if obs[0] > 0.4:
+            break
+    agent = LinearSarsa(env, gamma=1, lam=0, epsilon=0, step_size=0.5 / 8, seed=0)
+    assert agent.learn(episodes=500).history.lengths[400:].mean() < 130
 
 
 def test_actor_critic_finds_the_best_continuous_action():
