@@ -71,6 +71,15 @@ def test_the_native_vec_env_bypasses_no_wrapper_and_hides_no_change():
         envs.set_attr("slip", 0.5)
 
 
+@pytest.mark.parametrize("bad", [-1, 4, 10**12])
+def test_a_batch_with_a_bad_action_is_refused_whole(bad):
+    envs = rlsuite.make_vec_env(grid(), 2)
+    envs.reset()
+    with pytest.raises(ValueError, match="is not in"):
+        envs.step(np.array([0, bad]))
+    assert not envs.envs.batch.elapsed.any()
+
+
 def test_maskable_ppo_runs_on_our_envs_in_subprocesses():
     from sb3_contrib import MaskablePPO
 

@@ -54,13 +54,22 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
     def __init__(self, envs: CompiledVectorEnv) -> None:
         self.envs, self._env = envs, envs.prototype
         super().__init__(envs.num_envs, self._env.observation_space, self._env.action_space)
+        # Copying a dict that has all its keys is the quickest way to make one.
+        blank: dict[str, Any] = dict.fromkeys(self._env.dynamics.info_keys, 0.0)
+        if self._env.dynamics.masked:
+            blank |= {"action_mask": None, "illegal_action": False}
+        self._blank_infos = [blank | {"TimeLimit.truncated": False}] * self.num_envs
+        zero = self._env.obs_codec.decode(np.zeros_like(envs.batch.obs))
+        #: The shape of a batch of observations, if the buffer needs no other conversion.
+        self._plain_shape = None if zero.any() or zero.dtype != envs.batch.obs.dtype else zero.shape
 
     def reset(self) -> Array:
         """Start new episodes, from the seeds given to `seed` if there are any."""
-        obs, _ = self.envs.reset(seed=self._seeds)
+        obs, info = self.envs.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = [self._reset_info(i) for i in range(self.num_envs)]
+        if self._env.dynamics.masked:
+            self.reset_infos = [{"action_mask": mask} for mask in info["action_mask"]]
         return np.asarray(obs)
 
     def step_async(self, actions: Array) -> None:
@@ -71,20 +80,29 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
         """Play the actions, and start new episodes where they end."""
         batch, env, illegal = self.envs.batch, self._env, self.envs.advance(self._actions)
         ended = batch.terminated | batch.truncated
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
-        columns = list(zip(env.dynamics.info_keys, batch.info.T.tolist(), strict=True))
+        finished, keys = ended.nonzero()[0], env.dynamics.info_keys
+        infos = list(map(dict.copy, self._blank_infos))
+        columns = list(zip(keys, batch.info.T.tolist(), strict=True)) if keys else []
         if illegal is not None:
-            masks = np.where(ended[:, None], batch.final_mask, batch.mask)
-            columns += [("action_mask", masks), ("illegal_action", illegal.tolist())]
+            masks = batch.mask.copy()
+            if finished.size:
+                for i, mask in zip(finished.tolist(), masks[finished], strict=True):
+                    self.reset_infos[i] = {"action_mask": mask}
+                masks[finished] = batch.final_mask[finished]
+            columns.append(("action_mask", masks))
+            for i in illegal.nonzero()[0].tolist():
+                infos[i]["illegal_action"] = True
         for key, column in columns:
             for info, value in zip(infos, column, strict=True):
                 info[key] = value
-        if finished := ended.nonzero()[0].tolist():
-            for i, last in zip(finished, env.obs_codec.decode(batch.final_obs[ended]), strict=True):
-                infos[i]["terminal_observation"] = last
-                infos[i]["TimeLimit.truncated"] = not batch.terminated[i]
-                self.reset_infos[i] = self._reset_info(i)
-        return env.obs_codec.decode(batch.obs), batch.reward.astype(np.float32), ended, infos
+        if finished.size:
+            last = env.obs_codec.decode(batch.final_obs[finished])
+            cut = (~batch.terminated[finished]).tolist()
+            for i, obs, truncated in zip(finished.tolist(), last, cut, strict=True):
+                infos[i]["terminal_observation"], infos[i]["TimeLimit.truncated"] = obs, truncated
+        shape = self._plain_shape
+        obs = batch.obs.reshape(shape).copy() if shape else env.obs_codec.decode(batch.obs)
+        return obs, batch.reward.astype(np.float32), ended, infos
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         """Return an attribute of each copy."""
@@ -118,7 +136,3 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
     def close(self) -> None:
         """Close the env."""
         self.envs.close()
-
-    def _reset_info(self, index: int) -> dict[str, Any]:
-        masked = self._env.dynamics.masked
-        return {"action_mask": self.envs.batch.mask[index].copy()} if masked else {}

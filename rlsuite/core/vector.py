@@ -18,6 +18,7 @@ from rlsuite.core.jit import bind, kernel
 from rlsuite.core.rng import derive_seeds
 
 MAX_ENVS = 2**22
+_BOUND = "_reset", "_step", "_in_bounds", "_flag_illegal"
 
 
 class Batch(NamedTuple):
@@ -76,6 +77,26 @@ def _batch_kernels(reset: Callable[..., None], step: Callable[..., Any]) -> tupl
             batch.reward[i], batch.terminated[i], batch.truncated[i] = reward, terminated, truncated
 
     return reset_chosen, step_all
+
+
+@kernel
+def _in_bounds(actions: Array, low: Array, high: Array) -> bool:
+    valid = True
+    for j in range(low.size):
+        least, most = low[j], high[j]
+        for i in range(len(actions)):
+            action = actions[i, j]
+            valid &= (action >= least) & (action <= most) & np.isfinite(action)
+    return valid
+
+
+@kernel
+def _flag_illegal(batch: Batch, illegal: Array) -> bool:
+    found = False
+    for i in range(illegal.size):
+        illegal[i] = (batch.mask[i, batch.action[i, 0]] == 0) & (not batch.ended[i])
+        found |= illegal[i]
+    return found
 
 
 class CompiledVectorEnv(VectorEnv):
@@ -179,7 +200,7 @@ class CompiledVectorEnv(VectorEnv):
         return obs, batch.reward.copy(), batch.terminated.copy(), batch.truncated.copy(), info
 
     def advance(self, actions: Any) -> Array | None:
-        """Step, leaving the results in `batch`. Return which actions the masks ruled out."""
+        """Step, leaving the results in `batch`. Return a buffer that flags the illegal actions."""
         batch = self.batch
         if not self._started:
             raise ResetNeeded("No episode is in progress. Call reset() before step().")
@@ -188,18 +209,26 @@ class CompiledVectorEnv(VectorEnv):
                 f"Sub-environments {checks.some(np.flatnonzero(batch.ended))} have ended. "
                 'Call reset(options={"reset_mask": ended}) before step().'
             )
-        rows, single = self.prototype.action_codec.encode(actions)
-        if single or len(rows) != self.num_envs:
-            raise ValueError(f"Give a batch of {self.num_envs} actions; got {actions!r:.200}.")
+        if not self._take(actions):
+            rows, single = self.prototype.action_codec.encode(actions)
+            if single or len(rows) != self.num_envs:
+                raise ValueError(f"Give a batch of {self.num_envs} actions; got {actions!r:.200}.")
+            batch.action[:] = rows
         illegal: Array | None = None
         if self.prototype.dynamics.masked:
-            illegal = (batch.mask[np.arange(self.num_envs), rows[:, 0]] == 0) & ~batch.ended
-            if self.prototype.strict and illegal.any():
+            illegal = self._illegal
+            if self._flag_illegal() and self.prototype.strict:
                 where = checks.some(np.flatnonzero(illegal))
                 raise ValueError(f"Sub-environments {where} got an action that the mask rules out.")
-        batch.action[:] = rows
         self._step()
         return illegal
+
+    def _take(self, actions: Any) -> bool:
+        """Copy actions that need no conversion into the batch, and return whether all are valid."""
+        if type(actions) is not np.ndarray or (actions.shape, actions.dtype) != self._usual:
+            return False
+        self._shaped_actions[...] = actions
+        return bool(self._in_bounds())
 
     def render(self) -> Any:
         """Return a picture or a text for each sub-environment."""
@@ -235,9 +264,17 @@ class CompiledVectorEnv(VectorEnv):
         params = rules.private_params()
         self._reset = bind(reset_chosen, params, self.batch, self._chosen)
         self._step = bind(step_all, params, self.batch)
+        codec, action = self.prototype.action_codec, self.batch.action
+        self._shaped_actions = action.reshape(self.num_envs, *codec.shape)
+        from_zero = not codec.decode(np.zeros_like(action[:1])).any()
+        self._usual = (self._shaped_actions.shape, action.dtype) if from_zero else None
+        self._in_bounds = bind(_in_bounds, action, codec.low, codec.high)
+        if rules.masked:
+            self._illegal = np.zeros(self.num_envs, bool)
+            self._flag_illegal = bind(_flag_illegal, self.batch, self._illegal)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_reset", "_step")}
+        return {key: value for key, value in vars(self).items() if key not in _BOUND}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
