@@ -12,9 +12,9 @@ def figure_4_1(figure):
     env = gym.make("rlsuite/Grid-v0", layout="corners")
     random = np.full((16, 4), 0.25)
     plan = solve(env, gamma=1, policy=random, method="value_iteration", history=True)
-    figure.set_size_inches(10, 2.4)
-    for ax, k in zip(figure.subplots(1, 5), (1, 2, 3, 10, -1), strict=True):
-        plot.values(plan.history[k].values, env, ax=ax).set_title(f"k = {k if k > 0 else '∞'}")
+    figure.set_size_inches(9, 6.6)
+    for ax, k in zip(figure.subplots(2, 3).flat, (0, 1, 2, 3, 10, -1), strict=True):
+        plot.values(plan.history[k].values, env, ax=ax).set_title(f"k = {k if k >= 0 else '∞'}")
     return {
         "Beside a corner, after 10 sweeps": (plan.history[10].values[1], -6.1),
         "Beside a corner, in the end": (plan.values[1], -14),
