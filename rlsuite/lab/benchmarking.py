@@ -73,8 +73,8 @@ def benchmark(  # type: ignore[misc]
         from rlsuite.lab.studies.pages import add_envs
 
         add_envs(report, results)
-    failed = results.runs.dropna(subset="error")
-    if len(failed):
+    if results.runs.error.notna().any():
+        failed = results.runs.dropna(subset="error")
         first = "{agent} on {env}, seed {seed}: {error}".format(**failed.iloc[0])
         message = f"{len(failed):,} of {len(results.runs):,} runs failed. The first is {first}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)

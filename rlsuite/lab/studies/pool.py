@@ -12,6 +12,7 @@ from rlsuite.lab.studies.runs import Result
 from rlsuite.lab.studies.workers import Block, InThread, Supervised
 
 _BLOCK_SECONDS, _BATCH_SECONDS = 0.5, 0.25
+_PULLS_IN_A_FIRST_BLOCK = 1_000_000
 
 
 class Pool:
@@ -41,7 +42,11 @@ class Pool:
         waiting = deque((block, deque(block.seeds)) for block in work if block.seeds)
         left = sum(len(block.seeds) for block in work)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        sizes: dict[str, int] = {}
+        sizes = {
+            block.key: max(1, _PULLS_IN_A_FIRST_BLOCK // (block.pair.budget.steps or 2**62))
+            for block in work
+            if block.pair.is_bandit and "Contextual" not in str(block.pair.env.source)
+        }
         for worker in self._workers[:left]:
             arguments = worker, waiting, sizes, finished
             threading.Thread(target=self._drive, args=arguments, daemon=True).start()

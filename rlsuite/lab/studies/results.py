@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlsuite.core.arrays import Array
 from rlsuite.lab import statistics
 from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.runs import Result
 from rlsuite.lab.studies.spec import Study
 
-NUMBERS = [
+_MEASURES = (
     "mean_return",
     "standard_error",
     "optimum",
     "regret",
     "train_return",
     "cumulative_regret",
-    "steps",
-    "episodes",
-    "seconds",
-]
+)
 
 
 @dataclass(repr=False)
@@ -50,23 +48,23 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run."""
-        tables = []
-        for pair, results in self.by_pair:
-            columns = [*NUMBERS, "reference", "episode_steps", "error"]
-            table = pd.DataFrame([result.row for result in results], columns=columns)
-            table = table.astype(
-                dict.fromkeys(NUMBERS, float) | {"steps": "Int64", "episodes": "Int64"}
-            )
-            table.insert(0, "seed", [result.seed for result in results])
-            table.insert(0, "agent", pair.agent_name)
-            table.insert(0, "env", pair.env_name)
-            episode_steps = table.pop("episode_steps").astype(float)
-            online = episode_steps.notna()
-            per_episode = table.cumulative_regret * episode_steps / table.steps.astype(float)
-            regret = np.where(online, per_episode, table.regret)
-            table.insert(9, "score", 1 - regret / self.gap(pair.env_name, online=online.any()))
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+        return pd.concat([self._table(*each) for each in self.by_pair], ignore_index=True)
+
+    def _table(self, pair: Pair, results: list[Result]) -> pd.DataFrame:
+        def column(name: str, kind: type = float) -> Array:
+            return np.array([result.row.get(name) for result in results], kind)
+
+        table: dict[str, Any] = {"env": pair.env_name, "agent": pair.agent_name}
+        table["seed"] = np.array([result.seed for result in results])
+        table |= {name: column(name) for name in _MEASURES}
+        episode_steps, steps = column("episode_steps"), column("steps")
+        online = ~np.isnan(episode_steps)
+        per_episode = table["cumulative_regret"] * episode_steps / np.where(steps, steps, np.nan)
+        regret = np.where(online, per_episode, table["regret"])
+        table["score"] = 1 - regret / self.gap(pair.env_name, online=bool(online.any()))
+        table |= {name: pd.array(column(name), "Int64") for name in ("steps", "episodes")}
+        table["seconds"] = column("seconds")
+        return pd.DataFrame(table | {name: column(name, object) for name in ("reference", "error")})
 
     def _repr_html_(self) -> str:
         means = self.runs.groupby(["env", "agent"], sort=False).mean(numeric_only=True)
