@@ -100,7 +100,8 @@ def million():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"| Building a grid of a million states | {built:.2f} s | | | under 3 s |")
     print(f"| Peak memory of building and solving it | {peak:.0f} MB | | | under 1 GB |")
-    compare("Solving it", mdp, MODIFIED[::2], "10×", repeats=1)
+    # A run takes the peer minutes, so it gets only the k that suits it best at side 300.
+    compare("Solving it", mdp, MODIFIED[2:], "10×", repeats=1)
 
 
 if __name__ == "__main__":
