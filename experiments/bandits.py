@@ -40,7 +40,7 @@ def values(folder):
     table(["Pulls", *horizons], [["Successes", *found]])
 
 
-def distance(folder, runs=200_000):
+def distance(folder, runs=20_000):
     """Print how many successes each agent loses to BayesOptimal on the same arms."""
     sizes, columns = ((2, 20), (2, 200), (3, 40)), []
     for k, horizon in sizes:
@@ -93,14 +93,13 @@ def drift(folder, runs=100):
     table(["Agent", "Regret"], rows)
 
 
-def digits(folder, seeds=5, pulls=10_000):
+def digits(folder, pulls=5000):
     train, test = (gym.make("rlsuite/ContextualBandit-v0", split=s) for s in ("train", "test"))
     rows = []
     for name in "LinUCB", "LinearThompson", "LearnerBandit":
-        taught = [getattr(agents, name)(train, seed=s).learn(pulls) for s in range(seeds)]
-        mistakes = np.array([agent.history.info["regret"].sum() for agent in taught])
-        right = np.array([rlsuite.evaluate(agent, test, episodes=10).mean / 10 for agent in taught])
-        rows.append([f"`{name}`", interval(mistakes, 0), interval(right, 1)])
+        agent = getattr(agents, name)(train, seed=0).learn(pulls)
+        right = rlsuite.evaluate(agent, test, episodes=10).mean / 10
+        rows.append([f"`{name}`", f"{agent.history.info['regret'].sum():,.0f}", f"{right:.0f}"])
     table(["Agent", "Mistakes while learning", "% right on the test rows"], rows)
 
 

@@ -62,7 +62,7 @@ class BanditAgent(CompiledAgent):
     `choose` and `report`. Its deterministic policy is the pulled arm with the best estimate.
     """
 
-    transient = (*CompiledAgent.transient, "_desk")
+    transient = (*CompiledAgent.transient, "_desk")  # type: ignore[assignment]
     #: What to do about rewards that the agent does not accept.
     advice = "Scale the rewards, or use EpsilonGreedy or Thompson(rewards='gaussian')."
 
@@ -73,8 +73,8 @@ class BanditAgent(CompiledAgent):
 
     def env_noise(self) -> float | None:
         """Return the standard deviation of the env's rewards, if it says that they are Gaussian."""
-        noise = None if alteration(self.env) else getattr(self.env.unwrapped, "noise", None)
-        return noise if isinstance(noise, float) else None
+        is_bandit = "regret" in self.history.info_keys and not alteration(self.env)
+        return getattr(self.env.unwrapped, "noise", None) if is_bandit else None
 
     def new_arms(self, assumes: str, discount: float = 1.0, window: int | None = None) -> Arms:
         """Return the memory of arms that have not been pulled."""

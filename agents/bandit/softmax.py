@@ -213,7 +213,7 @@ class EXP3(BanditAgent):
 
     An arm's chance is in proportion to exp(-step_size * L). A reward adds (1 - R) / p to the arm's
     L, where p is the chance that it had when it was last chosen. With the default step size the
-    regret against the best fixed arm is at most 2 sqrt(n k ln k), even against an adversary.
+    expected regret against any fixed arm is at most 2 sqrt(n k ln k), even against an adversary.
 
     Parameters
     ----------

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from rlsuite.lab.bandit_runs import Runs
 
-BEST_ARM = "the best arm"
+BEST_ARM = "best arm"
 
 
 def best_arm(env: ArmsEnv, seeds: Array, limit: int) -> Reference:

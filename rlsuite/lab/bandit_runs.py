@@ -136,14 +136,15 @@ def _run_seeds(seeds: Array) -> Array:
 
         return scramble
 
-    zeros, scramble = np.zeros(len(seeds), np.uint32), hasher(0x43B0D7E5, 0x931E8875)
+    zeros: Array = np.zeros(len(seeds), np.uint32)
+    scramble = hasher(0x43B0D7E5, 0x931E8875)
     entropy = seeds.astype(np.uint32), (seeds >> 32).astype(np.uint32), zeros, zeros
     pool = [scramble(words) for words in entropy]
     for source in range(5):  # The fifth word is the purpose, 0.
         for target in range(4):
             if source != target:
                 added = scramble(pool[source] if source < 4 else zeros)
-                mixed = pool[target] * np.uint32(0xCA01F9DD) - added * np.uint32(0x4973F715)
+                mixed: Array = pool[target] * 0xCA01F9DD - added * 0x4973F715
                 pool[target] = mixed ^ (mixed >> 16)
     scramble = hasher(0x8B51F9DD, 0x58F38DED)
     halves = np.array([scramble(words) for words in pool], np.int64).T
