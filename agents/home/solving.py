@@ -1,7 +1,7 @@
 """Solves a `Model` with HiGHS, and proves how far the solution can be from the best.
 
 The relaxation gives a bound, and rounding it gives a solution. Only if those lie too far apart
-does branch and bound run. A long programme is solved stage by stage, and its bound is Lagrangian:
+does branch and bound run. That, and a long programme, go stage by stage with a Lagrangian bound:
 the rows that join two stages are priced instead of enforced, which is valid at any prices.
 """
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-import rlsuite
 from rlsuite.cli.shared import Seed, parse_options, print_table
 
 _READER = "An option of the time-series reader, such as column=NAME or unit=W."
@@ -64,6 +63,8 @@ def home(
         return
     if start and not year:
         raise ValueError("--start is the first day of a year. Add --year.")
+    from rlsuite.lab.home.study import compare_homes
+
     tariff = {
         "file_unit": price_unit,
         "surcharge_per_kwh": surcharge,
@@ -79,7 +80,7 @@ def home(
             options[name] = parse_options(pairs) | {"file": path}
         elif pairs:
             raise ValueError(f"--{name}-option needs a file from --{name}.")
-    table = rlsuite.compare_homes(
+    table = compare_homes(
         *(read_house(name).changed(tariff=tariff) for name in names),
         out=out,
         year=year,

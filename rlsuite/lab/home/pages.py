@@ -66,7 +66,8 @@ def write_report(
         _savings(report, table, period)
     for result in results:
         _house(report, result, table[table["house"] == result.house.name], period)
-    _occupants(report, occupants, results[0])
+    _presence(report, occupants, results[0])
+    _unusual(report, occupants)
     report.write(path)
 
 
@@ -198,8 +199,10 @@ def _curve(presence: PresenceForecast, method: str, x_label: str, y_label: str) 
     return figure
 
 
-def _occupants(report: Report, occupants: OccupantResult, first: HouseResult) -> None:
-    presence = occupants.presence
+def _presence(report: Report, occupants: OccupantResult, first: HouseResult) -> None:
+    if isinstance(presence := occupants.presence, str):
+        report.section("Presence", presence)
+        return
     report.section(
         "Presence",
         f"A classifier learned from {occupants.source} whether someone will be in. It is scored "
@@ -222,6 +225,9 @@ def _occupants(report: Report, occupants: OccupantResult, first: HouseResult) ->
     report.text(
         f"The prediction was worth {saved:.2f} a week, against expecting someone in at all times."
     )
+
+
+def _unusual(report: Report, occupants: OccupantResult) -> None:
     report.section("Unusual days", f"An outlier detector ranked the days of {occupants.source}.")
     if isinstance(occupants.unusual, str):
         report.text(occupants.unusual)

@@ -57,7 +57,8 @@ class OccupantResult:
     """What was learned of the occupants, and MPC's logs under each belief about them."""
 
     source: str
-    presence: PresenceForecast
+    #: Either is the reason, if it could not be had.
+    presence: PresenceForecast | str
     unusual: pd.DataFrame | str
     logs: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
 
@@ -147,7 +148,12 @@ def compare_homes(
             with stage(f"{label}Playing {name}") as show:
                 result.logs[name] = play_all(controller, env, seed, show)
         result.bounds = [home_optimum(result.env, s).bound for s in week_seeds(result.env, seed)]
-    beliefs = {"always at home": np.ones(PRESENCE_SHAPE), "classifier": occupants.presence.table}
+    beliefs = {}
+    if not isinstance(occupants.presence, str):
+        beliefs = {
+            "always at home": np.ones(PRESENCE_SHAPE),
+            "classifier": occupants.presence.table,
+        }
     for name, table in beliefs.items():
         with stage(f"Pricing presence: {name}") as show:
             controller = MPC(makers[0]("train", "continuous"), presence=table)
@@ -250,11 +256,14 @@ def _fitted(env: gym.Env[Any, Any], seed: int) -> Any:
 def _learn_occupants(
     make: EnvMaker, sensors: Any, column: str | None, classifier: Any, detector: Any, seed: int
 ) -> OccupantResult:
+    presence: PresenceForecast | str = "The occupants hardly ever go out: nothing to predict."
     if sensors is None:
         env = make("log", "continuous")
         log = home_log(Thermostat(env), env, seed + 1)
         source = f"{home_of(env).days} simulated days under the thermostat"
-        presence = predict_presence(log[["present"]], classifier, seed=seed)
+        weekly = log["present"].resample("7D").std().iloc[:-1]
+        if (weekly > 0).mean() > 0.5:
+            presence = predict_presence(log[["present"]], classifier, seed=seed)
     else:
         log, source = read_home_log(sensors), "the sensor log"
         presence = predict_presence(log, classifier, column=column, seed=seed)
