@@ -92,7 +92,7 @@ def example_8_6(figure, runs=25):
     agents = [RTDP(env, gamma=1, seed=seed).learn(episodes=4000) for seed in range(runs)]
     updates = np.array([agent.updates for agent in agents])
     ax = plot.learning_curves({"RTDP": agents}, x="episodes", y="length", ax=figure.subplots())
-    ax.set_ylim(0, 200)
+    ax.set_yscale("log")
     return {
         "Value iteration: sweeps": (plan.iterations, 28),
         "Value iteration: updates": (plan.backups, 252_784),

@@ -37,7 +37,8 @@ def one_state(reward=1.0):
 )
 def test_defaults_come_near_the_plan_at_any_scale_and_sign(name, scale, shift, terminal):
     mdp = random_mdp(7, scale, shift, terminal)
-    agent = getattr(agents, name)(env := play(mdp), seed=0).learn(150_000)
+    agent = getattr(agents, name)(env := play(mdp), seed=0)
+    agent.learn(150_000 if hasattr(agent, "backups") else 1_000_000)  # Planning is slower.
     score = evaluate(agent, episodes=1)
     offered = mdp.legal | mdp.terminal[:, None]
     chance = evaluate(offered / offered.sum(axis=1, keepdims=True), env, episodes=1)
