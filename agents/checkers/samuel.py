@@ -19,11 +19,12 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.intrinsics import count_bits
 from rlsuite.core.jit import kernel
 from rlsuite.envs.checkers.bits import BLACK, BOARD, FIRST_ROW, ROWS, around, bits_of, turned
-from rlsuite.envs.checkers.evaluators import MATERIAL, Evaluator
+from rlsuite.envs.checkers.evaluators import Evaluator
 from rlsuite.envs.checkers.rules import count_steps, jumpers, position_key
 
 #: Each is counted for the side to move, less the same count for its opponent.
 FEATURES = (
+    "material",
     "advancement",
     "back row",
     "bridge",
@@ -37,12 +38,10 @@ FEATURES = (
     "exposure",
     "loose men",
     "near crowning",
-    "exchange when ahead",
 )
 _BRIDGE, _CENTRE = bits_of((1, 3)), bits_of((10, 11, 14, 15, 18, 19, 22, 23))
 _EDGE, _DOUBLE_CORNER = bits_of((4, 5, 12, 13, 20, 21, 28, 29)), bits_of((1, 5, 6, 9))
 _FAR_ROWS = ROWS[5] | ROWS[6]
-_count_material, _WORTH = MATERIAL
 #: Keeps the score of a remembered position finite.
 _SUREST = 0.999
 
@@ -60,8 +59,8 @@ def _features(own: int, other: int, kings: int) -> tuple[float, ...]:
     men, empty = own & ~kings, BOARD & ~(own | other)
     lined_up = (own & own << 4 & own >> 4) | (own & own << 5 & own >> 5)
     exposed = own & ((empty << 4 & empty >> 4) | (empty << 5 & empty >> 5))
-    ahead = count_bits(own) > count_bits(other)
     return (
+        count_bits(own) + count_bits(own & kings) / 2,
         row_sum(men) / 4,
         float(count_bits(men & FIRST_ROW)),
         1.0 * (men & _BRIDGE == _BRIDGE and other & kings == 0),
@@ -75,7 +74,6 @@ def _features(own: int, other: int, kings: int) -> tuple[float, ...]:
         float(count_bits(exposed)),
         float(count_bits(men & ~around(own))),
         float(count_bits(men & _FAR_ROWS)),
-        ahead * (24 - count_bits(own | other)) / 8,
     )
 
 
@@ -87,7 +85,7 @@ def _both(own: int, other: int, kings: int) -> tuple[tuple[float, ...], tuple[fl
 @kernel
 def _polynomial(weights: Array, own: int, other: int, kings: int) -> float:
     ours, theirs = _both(own, other, kings)
-    total = _count_material(_WORTH, own, other, kings)
+    total = 0.0
     for i in range(len(ours)):
         total += weights[i] * (ours[i] - theirs[i])
     return total
@@ -122,14 +120,17 @@ def _adjust(
 class SamuelPlayer(SelfPlayAgent):
     """Learns by generalisation and by rote, as Samuel's programs did.
 
-    The value of each position in a game moves towards what the search found on the next turn.
-    The worth of material is fixed, with two kings to three men. That searched value is also kept,
-    a little discounted, and later searches take it in place of the polynomial. Unlike Samuel's,
-    this program sees the results of its games, keeps all of its features in use, and steps by
-    AdaGrad. See `CheckersEngine` for the other parameters.
+    The value of each position in a game moves towards what the search found on later turns.
+    That value is also kept, a little discounted, and later searches take it in place of the
+    polynomial. It starts by counting material, with two kings to three men. Unlike Samuel's, this
+    program sees the results of its games, keeps all of its features in use, steps by AdaGrad, and
+    may change the weight of material, which other features would otherwise learn to cancel.
+    See `CheckersEngine` for the other parameters.
 
     Parameters
     ----------
+    lam : float
+        0 looks only at the next turn, as Samuel did.
     memory : int
         How many positions it can remember; newer ones push older ones out. 0 turns rote off.
     """
@@ -140,7 +141,7 @@ class SamuelPlayer(SelfPlayAgent):
         *,
         memory: int = 2**16,
         depth: int = 3,
-        lam: float = 0.0,
+        lam: float = 0.8,
         gamma: float = 0.995,
         epsilon: float = 0.03,
         step_size: float = 0.03,
@@ -151,6 +152,7 @@ class SamuelPlayer(SelfPlayAgent):
         super().__init__(env, nodes, endgames, seed)
         size = checks.integer("memory", memory, 0, 2**26)
         weights, squares = np.zeros(len(FEATURES)), np.zeros(len(FEATURES))
+        weights[0] = 0.5
         knowledge = Knowledge(weights, np.zeros(size, np.int64), np.zeros(size, np.float32))
         self.set_up(
             Learnable(Evaluator(_score, knowledge), _adjust, squares),
@@ -159,9 +161,8 @@ class SamuelPlayer(SelfPlayAgent):
 
     @property
     def weights(self) -> dict[str, float]:
-        """What a unit of each feature is worth, in men."""
-        in_men = self.evaluator.weights.weights / _WORTH[0]
-        return dict(zip(FEATURES, in_men.tolist(), strict=True))
+        """What a unit of each feature is worth, beside the weight of a man's material."""
+        return dict(zip(FEATURES, self.evaluator.weights.weights.tolist(), strict=True))
 
     @property
     def remembered(self) -> int:

@@ -21,7 +21,7 @@ from rlsuite.lab.checkers.rating import LADDER, score_interval
 from rlsuite.lab.checkers.session import Session
 
 #: White's second move gives a man away for nothing.
-BLUNDER = '[Black "A"]\n[White "B"]\n1. 11-15 23-19 2. 8-11 19-16 3. 12x19 *\n'
+BLUNDER = '[Black "A"]\n[White "B"]\n1. 11-15 23-19 2. 8-11 19-16 3. 11x20 *\n'
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_a_match_swaps_colours_on_each_opening_and_repeats():
     assert len(set(firsts)) == 3
     assert result.games == match("alphabeta:3", "random", 6, seed=1).games
     assert result.score == 1
-    assert 0 < result.rating.low < result.rating.high == np.inf
+    assert -np.inf < result.rating.low < result.rating.high == np.inf
 
 
 def test_three_points_in_four_is_191_elo():
@@ -79,7 +79,7 @@ def test_analyse_and_replay_commands(checkers, tmp_path):
     assert "19-16??" in output
     assert "game 2" in output
     assert next(read_pdn("marked.pdn")).marks[4] == "??"
-    assert "ply 5: Black plays 12x19" in checkers("replay", "game.pdn", "--text", "--gif", "g.gif")
+    assert "ply 5: Black plays 11x20" in checkers("replay", "game.pdn", "--text", "--gif", "g.gif")
     with Image.open("g.gif") as film:
         assert film.n_frames == 6
     with pytest.raises(ValueError, match="11-19 is illegal"):

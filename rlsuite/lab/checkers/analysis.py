@@ -13,7 +13,8 @@ from rlsuite.lab.checkers.players import player_named
 from rlsuite.lab.references import Reference
 
 #: How much of the expected result, on its scale from -1 to 1, a blunder and a mistake give away.
-BLUNDER, MISTAKE = 0.5, 0.25
+#: A man in the opening is worth about 0.35.
+BLUNDER, MISTAKE = 0.3, 0.15
 
 
 class Remark(NamedTuple):

@@ -17,11 +17,12 @@ from rlsuite.lab.checkers.players import player_named
 #: The fixed opponents that `rate` uses, with their Elo. experiments/checkers/ladder.py finds them.
 LADDER = {
     "random": 0,
-    "alphabeta:1": 400,
-    "alphabeta:2": 600,
-    "alphabeta:4": 800,
-    "alphabeta:6": 1000,
-    "alphabeta:8": 1100,
+    "mcts:16": 669,
+    "alphabeta:1": 1121,
+    "alphabeta:2": 1417,
+    "alphabeta:4": 1715,
+    "alphabeta:6": 1930,
+    "alphabeta:8": 2116,
 }
 _ELO = 400 / math.log(10)
 _Z = 1.959964
