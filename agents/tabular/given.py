@@ -25,7 +25,7 @@ def policy_chances(
     chances = np.ones(shape) if policy is None else _as_table(policy, env, seen, shape, mdp)
     if mdp is not None:
         chances *= mdp.action_mask | mdp.terminal[:, None]
-        if (stuck := ~chances.any(axis=1)).any():
+        if (stuck := chances.sum(axis=1) == 0).any():
             raise ValueError(f"The policy plays no legal action in state {mdp.name_states(stuck)}.")
     return np.ascontiguousarray(chances / chances.sum(axis=1, keepdims=True))
 
@@ -87,7 +87,8 @@ def _reachable(mdp: FiniteMDP, chances: Array) -> Array:
     live = (chances.ravel()[pairs] * mdp.probabilities > 0) & ~mdp.terminated
     edges = pairs[live] // mdp.n_actions, mdp.next_states[live]
     graph = csr_array((np.ones(live.sum()), edges), (mdp.n_states,) * 2)
-    return np.isfinite(csgraph.dijkstra(graph, indices=np.flatnonzero(mdp.start), min_only=True))
+    distances = csgraph.dijkstra(graph, indices=np.flatnonzero(mdp.start), min_only=True)
+    return np.asarray(np.isfinite(distances))
 
 
 @kernel

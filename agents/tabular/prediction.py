@@ -78,7 +78,7 @@ def _log_error(memory: PredictionMemory, step: Transition, status: int) -> int:
         total += truth[1, state] * (memory.table.q[state, 0] - truth[0, state]) ** 2
     errors[logged[0]] = math.sqrt(total)
     logged[0] += 1
-    return status | _LOG_IS_FULL * (logged[0] == errors.size)
+    return status | _LOG_IS_FULL * (logged[0] == errors.size)  # type: ignore[no-any-return]
 
 
 @kernel
