@@ -129,13 +129,14 @@ def test_normalising_finds_a_continuous_policy_far_from_the_origin():
 
 
 def test_a_neural_policy_learns_what_no_linear_one_can():
-    def solves(**options):
-        env = Guess(spaces.MultiBinary(2), spaces.Discrete(2), lambda o, a: a == o[0] ^ o[1])
-        agent = CMAES(env, episodes=8, trial_episodes=16, seed=0, **options).learn(8000)
-        return agent.predict(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))[0].tolist() == [0, 1, 1, 0]
+    def error(policy):
+        box = spaces.Box(-1, 1, (1,))
+        env = Guess(box, box, lambda obs, action: -abs(action[0] - abs(obs[0])))
+        agent = CMAES(env, policy=policy, population=16, episodes=6, seed=0).learn(8000)
+        seen = np.linspace(-1, 1, 101)[:, None]
+        return abs(agent.predict(seen)[0] - abs(seen)).mean()
 
-    assert solves(policy="neural")
-    assert not solves(policy="linear")
+    assert error("neural") < 0.1 < 0.2 < error("linear")
 
 
 def test_statistics_are_those_of_the_trials_and_evaluating_leaves_them_alone():

@@ -91,7 +91,7 @@ def _statistics(model: Any) -> list[Any]:
 
 
 def _replayed(buffer: Any) -> dict[str, Array]:
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name in _REPLAYED:
         stored = getattr(buffer, name)
         parts = stored if isinstance(stored, dict) else {"": stored}

@@ -56,7 +56,7 @@ class PolicySearch(CompiledAgent):
     optimizer : Optimizer
     """
 
-    transient = (*CompiledAgent.transient, "_jobs", "_played", "_player")
+    transient = (*CompiledAgent.transient, "_jobs", "_played", "_player")  # type: ignore[assignment]
     _jobs: Jobs
 
     def search(
