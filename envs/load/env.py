@@ -132,8 +132,15 @@ class LoadForecastEnv(CompiledEnv):
                 weather = sources.as_series(temperature, role="temperature")
                 celsius = celsius_on(line, weather, temperature_unit)
             origins = line.daily_origins(time_of_day(issue_time))
-            known = {"country": country, "celsius": celsius, "weather_known": perfect_weather}
-            issues = build_issues(line, origins, layout, season=naive, **known)
+            issues = build_issues(
+                line,
+                origins,
+                layout,
+                season=naive,
+                country=country,
+                celsius=celsius,
+                weather_known=perfect_weather,
+            )
             if observation == "compact":
                 summaries, self.feature_names = views.compact(issues.observation, layout, naive)
                 issues = issues._replace(observation=summaries)

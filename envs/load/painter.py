@@ -34,7 +34,7 @@ def paint(env: "LoadForecastEnv") -> Array:
     if forecast is not None:
         shown = np.append(shown, forecast)
     low, high = np.nanmin(shown), np.nanmax(shown)
-    ticks = MaxNLocator(5).tick_values(low, high if high > low else low + 1)
+    ticks = np.array(MaxNLocator(6).tick_values(low, high if high > low else low + 1))
 
     def points(values: Array, at: Array) -> list[tuple[float, float]]:
         ys = np.interp(values, ticks[[0, -1]], [_BOTTOM, _TOP])

@@ -120,8 +120,8 @@ def numbers(table: Any, name: str) -> Array:
 
 
 def _parse(table: Any, text: Any, rows: Array) -> Array:
-    number, bare, scale = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text, 1.0
-    if not text.str.fullmatch(number).all():
+    number, bare, scale = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text, 1.0
+    if not (simple := bool(text.str.fullmatch(number).all())):
         bare = text.str.replace("[\\s\u00a0\u202f\u2009'’\"=$€£]", "", regex=True)
         bare = bare.str.replace("[−–]", "-", regex=True)
         bare = bare.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
@@ -130,12 +130,14 @@ def _parse(table: Any, text: Any, rows: Array) -> Array:
             bare, scale = bare.str.removesuffix(unit[0]), 0.01 if unit[0] == "%" else 1.0
     mark = _decimal_mark(table, bare, rows)
     group = "," if mark == "." else "."
-    grouped = bare.str.fullmatch(
-        rf"[+-]?[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}(\{mark}\d*)?"
-    )
-    misplaced = bare.str.contains(group, regex=False) & ~grouped
-    bare = bare.str.replace(group, "", regex=False).str.replace(",", ".", regex=False)
-    bad = (misplaced | ~bare.str.fullmatch(number)).to_numpy(bool)
+    bad = bare.str.contains(group, regex=False).to_numpy(bool, copy=True)
+    if bad.any():
+        grouped = rf"[+-]?[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}(\{mark}\d*)?"
+        bad &= ~bare.str.fullmatch(grouped).to_numpy(bool)
+        bare = bare.str.replace(group, "", regex=False)
+    bare = bare.str.replace(",", ".", regex=False)
+    if not simple:
+        bad |= ~bare.str.fullmatch(number).to_numpy(bool)
     if bad.any():
         first = int(bad.argmax())
         raise ValueError(
@@ -200,7 +202,7 @@ def _from_file(path: StrPath, sheet: str | None) -> Any:
             sep=separator,
             header=None,
             names=range(width),
-            dtype=TEXT,
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -310,7 +312,8 @@ def _asides(body: Any, names: list[str], lead: int, lead_is_value: bool) -> Arra
     first = texts(body.iloc[:, lead])
     aside = (first == names[lead]).to_numpy(bool, copy=True)
     aside[aside] = (body[aside].astype(str) == names).all(axis=1)
-    if lead_is_value:
+    if lead_is_value and len(body):
+        aside[0] |= all(_UNIT.fullmatch(cell.strip("-")) for cell in texts(body.iloc[0]))
         aside |= first.str.match(f"(?i)#\\D|{_SUMMARY.pattern}").to_numpy(bool)
     for row in range(len(body) - 1, max(len(body) - _SAMPLE, 0), -1):
         cells = [cell for cell in texts(body.iloc[row]) if cell]

@@ -177,7 +177,7 @@ def test_energy_is_kept_at_any_step(values, lost, step):
         ({20: 1037.9}, 78),
         ({20: 99_999}, 78),
         ({39: 0}, 76),
-        ({i: None for i in range(10, 20)}, 78),
+        (dict.fromkeys(range(10, 20)), 78),
         ({i: 2 * (i - 19) for i in range(20, 40)}, 78),
         ({i: 500 + 2 * i for i in range(20, 40)}, 76),
     ],

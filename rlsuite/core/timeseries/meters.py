@@ -26,7 +26,7 @@ def meter_intervals(times: Array, readings: Array) -> tuple[Intervals, dict[int,
     rises = changes[changes > 0]
     usual = float(np.quantile(rises, 0.9)) if rises.size else 0.0
     good, faults = np.ones(len(readings), bool), {}
-    for fall in np.flatnonzero(changes < 0) + 1:
+    for fall in (np.flatnonzero(changes < 0) + 1).tolist():
         if not good[fall]:
             continue
         earlier = np.flatnonzero(good[max(fall - _LONGEST_FAULT, 0) : fall])

@@ -3,7 +3,6 @@
 import calendar
 from typing import Any
 
-import matplotlib.dates as mdates
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -112,9 +111,10 @@ def _band_figure(series: TimeSeries, forecast: Any, measured: Any) -> Figure:
     )
     band = forecast["q10"], forecast["q90"]
     axes.fill_between(times, *band, color=blue, alpha=0.2, linewidth=0, label="10% to 90%")
-    ticks = mdates.AutoDateLocator(series.zone, minticks=4)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(ticks)
-    axes.xaxis.set_major_formatter(mdates.DateFormatter("%a %d %b", series.zone))  # type: ignore[no-untyped-call]
+    shown = pd.concat([measured["time"].dt.tz_convert(series.zone), times]).drop_duplicates()
+    days = shown.groupby(shown.dt.date).min()
+    ticks = days[(days.dt.hour == 0) | (days > days.iloc[0])].iloc[:: 1 + len(days) // 9]
+    axes.set_xticks(list(ticks), list(ticks.dt.strftime("%a %d %b")))
     axes.margins(x=0.01)
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure

@@ -124,7 +124,7 @@ def forecast(
         f"Holidays: {country or 'none. The option country adds them'}.",
         *_schedule_notes(plan, series),
     )
-    options = {"data": plan.series, "country": country, **plan.env_options}
+    options: dict[str, Any] = {"data": plan.series, "country": country, **plan.env_options}
     covered = weather is not None and _covers(weather, live)
     if weather is not None:
         unit = (temperature_unit or unit_of_temperature(weather, tested[0])).upper()
