@@ -18,12 +18,12 @@ from rlsuite import agents
 TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100}
 #: Each run's agent, env and steps.
 RUNS = {
-    "dqn-cartpole": ("DQN", "CartPole-v1", 150_000),
-    "fittedq-cartpole": ("FittedQ", "CartPole-v1", 20_000),
+    "dqn-cartpole": ("DQN", "CartPole-v1", 100_000),
+    "fittedq-cartpole": ("FittedQ", "CartPole-v1", 10_000),
     "sarsa-acrobot": ("LinearSarsa", "Acrobot-v1", 100_000),
     "dqn-acrobot": ("DQN", "Acrobot-v1", 150_000),
 }
-TREE, TREE_STEPS = {"name": "tree", "max_depth": 4}, 30_000
+TREE, TREE_STEPS = {"name": "tree", "max_depth": 4}, 10_000
 
 
 def train(name, env_id, steps, seed, episodes):

@@ -209,7 +209,8 @@ class DQN(CompiledAgent):
     train_freq, gradient_steps : int
         Every `train_freq` steps it takes `gradient_steps` steps; -1 means as many.
     n_steps : int
-        The most rewards that a target sums before it bootstraps.
+        The most rewards that a target sums before it bootstraps. They include exploration, so
+        the policy keeps a margin from danger; 1 gives plain Q-learning.
     exploration_fraction, exploration_initial_eps, exploration_final_eps : float
         Epsilon falls in a straight line over this fraction of `planned_steps`.
     planned_steps : int
@@ -242,11 +243,11 @@ class DQN(CompiledAgent):
         gamma: float = 0.99,
         train_freq: int = 4,
         gradient_steps: int = 1,
-        n_steps: int = 3,
+        n_steps: int = 5,
         target_update_interval: int = 250,
         exploration_fraction: float = 0.2,
         exploration_initial_eps: float = 1.0,
-        exploration_final_eps: float = 0.05,
+        exploration_final_eps: float = 0.15,
         planned_steps: int = 100_000,
         max_grad_norm: float = 10.0,
         double_q: bool = True,
@@ -284,7 +285,7 @@ class DQN(CompiledAgent):
         size, starts = checks.integer("batch_size", batch_size, 1, 2**16), one_hot_starts(codec)
         width = int(starts[-1]) if starts.size else codec.size
         network = new_network([width, *hidden, n_actions], self.rng, batch=size)
-        shapes = *[(size, width)] * 2, *[(size, n_actions)] * 3, network.weights.size
+        shapes: Any = *[(size, width)] * 2, *[(size, n_actions)] * 3, network.weights.size
         floats = (padded(shape, np.float32) for shape in shapes)
         centre, scale, _ = centre_and_scale(codec.low, codec.high)
         self.memory = DQNMemory(

@@ -69,7 +69,7 @@ class GridClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def n_clusters(self) -> int:
         """The number of cells, visited or not."""
-        return int(self.bins) ** int(self.n_features_in_)
+        return int(int(self.bins) ** int(self.n_features_in_))
 
     def fit(self, x: Any, y: Any = None) -> Self:
         """Take the ranges from the rows."""

@@ -45,7 +45,7 @@ class Basis(NamedTuple):
     extras: Array
     unit: Array
     #: What `activate` writes: the active features and their values.
-    index: Array
+    active: Array
     value: Array
 
 
@@ -178,12 +178,12 @@ def typical_square(features: Features) -> float:
     if basis.kind == RBF:
         bumps = np.exp(-0.5 * np.square(basis.numbers * basis.cells).sum(axis=1))  # In a corner.
         return float(np.square(bumps / bumps.sum()).sum())
-    return float(np.square(basis.extras).sum()) if basis.kind == FOURIER else basis.index.size
+    return float(np.square(basis.extras).sum()) if basis.kind == FOURIER else basis.active.size
 
 
 @kernel
 def activate(features: Features, obs: Array) -> None:
-    """Write an observation's active features to the basis's `index` and `value`."""
+    """Write an observation's active features to the basis's `active` and `value`."""
     kind, _, entries, numbers, cells, extras, unit, index, value = features.scratch
     for i in range(obs.size):
         x = (obs[i] - features.centre[i]) * features.scale[i]
@@ -221,7 +221,7 @@ def activate(features: Features, obs: Array) -> None:
 @kernel
 def weigh(features: Features, weights: Array, sums: Array) -> None:
     """Write the sum of each column of `weights` under the features that are active."""
-    index, value = features.scratch.index, features.scratch.value
+    index, value = features.scratch.active, features.scratch.value
     for column in range(sums.size):
         total = 0.0
         for row in range(index.size):
@@ -233,12 +233,12 @@ def weigh(features: Features, weights: Array, sums: Array) -> None:
 def feature_rows(features: Features, rows: Array) -> tuple[Array, Array]:
     """Return the active features of each flat observation, and their values."""
     basis = features.scratch
-    shape = len(rows), basis.index.size
+    shape = len(rows), basis.active.size
     index, value = np.empty(shape, np.int32), np.empty(shape)
     for i in range(len(rows)):
         activate(features, rows[i])
         for j in range(shape[1]):
-            index[i, j], value[i, j] = basis.index[j], basis.value[j]
+            index[i, j], value[i, j] = basis.active[j], basis.value[j]
     return index, value
 
 

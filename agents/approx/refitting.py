@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -65,7 +65,7 @@ class RefittingAgent(Agent):
     """
 
     examples: Reservoir
-    transient: Any = ("_remembered", "_forests", "_writer")
+    transient: ClassVar[tuple[str, ...]] = ("_remembered", "_forests", "_writer")
 
     def __init__(self, env: gym.Env[Any, Any], refit_every: int | None, seed: int | None) -> None:
         super().__init__(env, seed=seed)

@@ -21,7 +21,7 @@ class Traced(NamedTuple):
     #: For each live trace, its row and column, and its value.
     places: Array
     traces: Array
-    count: Array
+    live: Array
     #: For each weight, one more than the number of its trace; zero if it has none.
     slots: Array
 
@@ -41,7 +41,7 @@ def new_traced(features: Features, columns: int) -> Traced:
 
 def is_sound(traced: Traced) -> bool:
     """Return whether weights and traces from a file are finite, and safe for the kernels."""
-    count = int(traced.count[0])
+    count = int(traced.live[0])
     rows, columns = traced.places[:count].T
     return bool(
         count == len(rows) == np.count_nonzero(traced.slots)
@@ -58,13 +58,13 @@ def mark(traced: Traced, features: Features, column: int, amount: float, replace
     """Add `amount` times the active features to a column's traces. Tiles may `replace` theirs."""
     basis = features.scratch
     kept = 0.0 if replace and basis.kind == TILES else 1.0
-    for i in range(basis.index.size):
-        row = np.uint64(basis.index[i])
+    for i in range(basis.active.size):
+        row = np.uint64(basis.active[i])
         slot = np.int64(traced.slots[row, column]) - 1
         if slot < 0:
-            slot = traced.count[0]
+            slot = traced.live[0]
             traced.places[slot, 0], traced.places[slot, 1], traced.traces[slot] = row, column, 0.0
-            traced.slots[row, column] = traced.count[0] = slot + 1
+            traced.slots[row, column] = traced.live[0] = slot + 1
         traced.traces[slot] = kept * traced.traces[slot] + amount * basis.value[i]
 
 
@@ -86,6 +86,6 @@ def reinforce(traced: Traced, amount: float, decay: float) -> None:
 @kernel
 def forget(traced: Traced) -> None:
     """Drop all traces."""
-    for slot in range(traced.count[0]):
+    for slot in range(traced.live[0]):
         traced.slots[traced.places[slot, 0], traced.places[slot, 1]] = 0
-    traced.count[0] = 0
+    traced.live[0] = 0

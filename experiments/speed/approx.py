@@ -30,7 +30,8 @@ LEARNING = THEIR_DEFAULTS | {
     "learning_rate": 1e-3,
     "learning_starts": 500,
     "batch_size": 64,
-    "n_steps": 3,
+    "n_steps": 5,
+    "exploration_final_eps": 0.15,
     "target_update_interval": 250,
     "exploration_fraction": 0.3,
 }
@@ -58,8 +59,8 @@ def compare_dqn(work, options, steps, seeds):
 def time_fitted_q():
     env = gym.make("CartPole-v1")
     FittedQ(env, seed=0).learn(200, progress=False)
-    taken, score = trained(FittedQ(env, seed=0), 20_000)
-    work = "FittedQ on CartPole, 20,000 steps"
+    taken, score = trained(FittedQ(env, seed=0), 10_000)
+    work = "FittedQ on CartPole, 10,000 steps"
     row(work, f"{taken:.0f} s, return {score:.0f}", "60 s", 60 / taken, "1×, return 475")
     # The learner does next to nothing here, and that little is counted too.
     agent = FittedQ(env, learner=DummyRegressor(), iterations=1)

@@ -321,7 +321,7 @@ def test_agents_act_identically_in_a_new_process(tmp_path):
         ("DQN", "network.weights", np.inf),
         ("LinearSarsa", "q.places", 10**9),
         ("LinearSarsa", "q.slots", 7),
-        ("LinearSarsa", "q.count", 10**9),
+        ("LinearSarsa", "q.live", 10**9),
         ("LinearSarsa", "promised", 2),
     ],
 )
