@@ -32,7 +32,7 @@ class CheckersAEC(AECEnv):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         if render_mode is not None:
-            checks.choice("render_mode", render_mode, self.metadata["render_modes"])
+            checks.choice("render_mode", render_mode, CheckersEnv.metadata["render_modes"])
         self._table, self.render_mode = CheckersEnv(None, start=start, strict=strict), render_mode
         self.possible_agents = ["player_0", "player_1"]
         seen, count = self._table.observation_space, len(self._table.mask)

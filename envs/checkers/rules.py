@@ -184,7 +184,7 @@ def after(own: int, other: int, kings: int, move: int) -> tuple[int, int, int]:
 def next_quiet(quiet: int, own: int, other: int, kings: int, move: int) -> int:
     """Return the count of plies with no capture and no man's move, after a move."""
     progress = move & (other | (own & ~kings))
-    return select(progress != 0, 0, min(quiet + 1, QUIET_LIMIT))
+    return select(progress != 0, 0, min(quiet + 1, QUIET_LIMIT))  # type: ignore[no-any-return]
 
 
 @kernel

@@ -1,14 +1,14 @@
 """The checks that are too long for the tests: `python experiments/checkers/verify.py [CHECK...]`.
 
-The checks are perft, five_pieces and strength. perft goes to depth 13, or to 16 as deep_perft,
-which takes a quarter of an hour.
+The checks are perft (to depth 13), deep_perft (to 16), five_pieces and strength. All of them take
+about five minutes.
 """
 
 import sys
+from collections import Counter
 
 from rlsuite.agents import CheckersEngine
-from rlsuite.envs.checkers import Board, Endgames
-from rlsuite.envs.checkers.rules import QUIET_LIMIT
+from rlsuite.envs.checkers import Board, Endgames, rules
 from rlsuite.envs.checkers.tables import DRAWN
 from rlsuite.lab.checkers import error_rate, match
 
@@ -31,8 +31,19 @@ def perft():
 
 
 def deep_perft():
-    for depth, count in DEEP.items():
-        expect(f"perft {depth}", Board().perft(depth), count)
+    """Positions that nine plies reach in several ways are counted from once."""
+    ways = Counter([Board().position])
+    for _ in range(9):
+        earlier, ways = ways, Counter()
+        for position, count in earlier.items():
+            board = Board.from_position(position)
+            for move in board.legal_moves():
+                board.push(move)
+                ways[board.position] += count
+                board.pop()
+    for depth, expected in DEEP.items():
+        found = sum(n * rules.perft(*position, depth - 9, False) for position, n in ways.items())
+        expect(f"perft {depth}", found, expected)
 
 
 def five_pieces():
@@ -45,7 +56,7 @@ def five_pieces():
     delay = endgames.tables.delay
     most = int(delay.max(where=delay < DRAWN, initial=0))
     print(f"The most quiet plies that a win needs: {most}")
-    assert most < QUIET_LIMIT, "The tables assume that a fresh count never cuts a win short."
+    assert most < rules.QUIET_LIMIT, "The tables assume that a fresh count never cuts a win short."
 
 
 def strength():
@@ -56,5 +67,6 @@ def strength():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("perft", "five_pieces", "strength"):
-        {f.__name__: f for f in (perft, deep_perft, five_pieces, strength)}[name]()
+    checks = {check.__name__: check for check in (perft, deep_perft, five_pieces, strength)}
+    for name in sys.argv[1:] or checks:
+        checks[name]()

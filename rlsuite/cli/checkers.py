@@ -116,7 +116,7 @@ def train(
     out = out or unused_path(Path("checkers.zip"))
     seconds = 60.0 if seconds is None and games is None else seconds
     budget = {"seconds": seconds, "games": games, "ratings": ratings, "rating_games": rating_games}
-    milestones = []
+    milestones: list[training.Milestone] = []
     try:
         for each in training.train(learner, **budget):  # type: ignore[arg-type]
             print(f"{each.games:>9,} games {each.seconds:7.1f} s   Elo {each.rating}", flush=True)

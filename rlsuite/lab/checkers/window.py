@@ -231,5 +231,6 @@ class PlayWindow:
                 at = _PANEL + 52 + 70 * column, y
                 canvas.text(text, at, size=14, anchor="midleft", style="SansMono")
         for button in self.buttons():
-            canvas.box(*button.area, TILE, radius=8)
+            x, y, width, height = button.area
+            canvas.box(x, y, width, height, TILE, radius=8)
             canvas.text(button.label, button.area.center, size=14)
