@@ -182,7 +182,7 @@ def _check(part: Any) -> None:
         _check_nodes(*links, part.children_left != -1, part.n_features)
         _require(part.max_depth == part.compute_node_depths().max() - 1, "tree depths")
     elif isinstance(part, np.random.RandomState):
-        _require(0 <= part.get_state()[2] <= 624, "random numbers")
+        _require(0 <= part.get_state(legacy=False)["state"]["pos"] <= 624, "random numbers")
     elif isinstance(part, np.random.Generator):
         _require(type(part.bit_generator) is np.random.PCG64, "random numbers")
     elif sparse.issparse(part):
