@@ -62,7 +62,7 @@ class BanditAgent(CompiledAgent):
     `choose` and `report`. Its deterministic policy is the pulled arm with the best estimate.
     """
 
-    transient = (*CompiledAgent.transient, "_desk")  # type: ignore[assignment]
+    transient = (*CompiledAgent.transient, "_desk")
     #: What to do about rewards that the agent does not accept.
     advice = "Scale the rewards, or use EpsilonGreedy or Thompson(rewards='gaussian')."
 

@@ -56,7 +56,7 @@ class PolicySearch(CompiledAgent):
     optimizer : Optimizer
     """
 
-    transient = (*CompiledAgent.transient, "_jobs", "_played", "_player")  # type: ignore[assignment]
+    transient = (*CompiledAgent.transient, "_jobs", "_played", "_player")
     _jobs: Jobs
 
     def search(

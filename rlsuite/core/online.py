@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -102,7 +102,7 @@ class CompiledAgent(Agent):
     kernels: Kernels
     #: The paths, such as "model.targets", of arrays whose length changes as the agent learns.
     growing: tuple[str, ...] = ()
-    transient = ("_hand", "_plain", "_decide")
+    transient: ClassVar[tuple[str, ...]] = ("_hand", "_plain", "_decide")
 
     def __init__(self, env: gym.Env[Any, Any], *, seed: int | None = None) -> None:
         self.stream, self._predict_stream = stream(0), stream(0)
