@@ -17,7 +17,9 @@ from rlsuite.core.progress import Progress
 _TINY = 1e-7
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
 #: Branch and bound stops here. Its bound is still true, but may be loose.
-_MOST_NODES, _MOST_SECONDS = 500, 20.0
+_STAGE_NODES, _STAGE_SECONDS, _WHOLE_NODES, _WHOLE_SECONDS = 500, 10.0, 20_000, 60.0
+#: Up to this many binary variables, branching on the whole is quicker than by days.
+_FEW_BINARIES = 200
 
 
 class Solution(NamedTuple):
@@ -75,15 +77,19 @@ class _Solver:
         return self.run()
 
     def integral(self, relaxed: Array, tolerance: float) -> Solution:
-        """Round a relaxed solution, and go on to branch and bound if that loses too much."""
-        model, binary = self.model, self.binary
-        x, bound = self.rounded(relaxed), float(model.cost @ relaxed)
+        """Round a relaxed solution, and branch if that loses too much."""
+        found = Solution(self.rounded(relaxed), float(self.model.cost @ relaxed))
+        return self.branch(found, tolerance, _STAGE_NODES, _STAGE_SECONDS)
+
+    def branch(self, found: Solution, tolerance: float, nodes: int, seconds: float) -> Solution:
+        """Bring a solution and its bound within `tolerance`, if the nodes and seconds suffice."""
+        model, binary, (x, bound) = self.model, self.binary, found
         if model.cost @ x - bound <= tolerance:
-            return Solution(x, bound)
+            return found
         self.limit(binary, model.low[binary], model.high[binary])
         self.highs.changeColsIntegrality(binary.size, binary, np.ones(binary.size, np.uint8))
         self.set(presolve="on", mip_abs_gap=tolerance, mip_rel_gap=0.0, mip_allow_restart=False)
-        self.set(mip_max_nodes=_MOST_NODES, time_limit=_MOST_SECONDS, mip_pscost_minreliable=2)
+        self.set(mip_max_nodes=nodes, time_limit=seconds, mip_pscost_minreliable=2)
         self.highs.setSolution(x.size, np.arange(x.size, dtype=np.int32), x)
         self.highs.run()
         info = self.highs.getInfo()
@@ -120,7 +126,7 @@ def solve(model: Model) -> Solution:
 
 
 def solve_within(model: Model, tolerance: float, day: int) -> Solution:
-    """Return a solution and a bound, which branching day by day tries to bring within `tolerance`.
+    """Return a solution and a bound, which branching tries to bring within `tolerance`.
 
     `day` is the number of steps in a day. A programme of over a fortnight is only rounded.
     """
@@ -129,10 +135,10 @@ def solve_within(model: Model, tolerance: float, day: int) -> Solution:
     solver = _Solver(model)
     relaxed, duals = solver.run(), solver.duals()
     x, bound = solver.rounded(relaxed), float(model.cost @ relaxed)
-    if model.cost @ x - bound > tolerance:
+    if model.cost @ x - bound > tolerance and solver.binary.size > _FEW_BINARIES:
         better, proved = solve_in_stages(model, tolerance, day, day, duals)
         x, bound = min(x, solver.rounded(better), key=model.cost.dot), max(bound, proved)
-    return Solution(x, bound)
+    return solver.branch(Solution(x, bound), tolerance, _WHOLE_NODES, _WHOLE_SECONDS)
 
 
 def solve_in_stages(

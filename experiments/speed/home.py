@@ -59,9 +59,11 @@ def week():
 
 
 def year():
-    took = cpu_seconds(home_optimum, gym.make(HOME, days=365))
+    env = gym.make(HOME, days=365)
+    took, best = cpu_seconds(home_optimum, env), home_optimum(env)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"| The optimum for a year | {took:.0f} s, {memory:.2f} GB | | | under 60 s and 1 GB |")
+    found = f"{took:.0f} s, {memory:.2f} GB; total {best.total:.1f}, bound {best.bound:.1f}"
+    print(f"| The optimum for a year | {found} | | | under 60 s and 1 GB |")
 
 
 def command():

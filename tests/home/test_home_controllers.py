@@ -79,7 +79,7 @@ def test_rounding_agrees_with_scipys_branch_and_bound(make, spot_prices):
 
 def test_stages_bracket_the_whole_programmes_optimum(make):
     model = model_of(make(days=9, start="2023-03-06", step_minutes=60))
-    whole, staged = solve(model), solve_in_stages(model, 0.05, 72, 48)
+    whole, staged = solve(model), solve_in_stages(model, 0.05, 72, 120)
     assert staged.bound - 1e-6 <= model.cost @ whole.x
     assert whole.bound - 1e-6 <= model.cost @ staged.x < staged.bound + 0.3
     assert (model.matrix @ staged.x >= model.row_low - 1e-6).all()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn import covariance, ensemble, neighbors, svm
 from sklearn.linear_model import Ridge
 
@@ -103,8 +104,9 @@ def _causes(weather: pd.DataFrame) -> Array:
 def _surprise(values: pd.Series, causes: Array) -> Array:
     """Return how far each value lies from what the causes explain, in units of the usual miss."""
     seen, weights = values.fillna(values.median()).to_numpy(), np.ones(len(values))
+    most = 0.98 - 2 / len(seen)  # Misses with long tails are judged by those tails.
     for _ in range(3):  # Reweighting keeps the faults from bending the fit.
         misses = seen - Ridge(0.1).fit(causes, seen, weights).predict(causes)
-        usual = np.quantile(abs(misses), 0.9) / 1.645 + 0.05 * seen.std() + 1e-9
+        usual = np.quantile(abs(misses), most) / stats.halfnorm.ppf(most) + 0.05 * seen.std() + 1e-9
         weights = 1 / np.maximum(abs(misses) / (2 * usual), 1) ** 2
     return np.asarray(misses / usual)
