@@ -2,7 +2,7 @@
 
 Give parts to run only those: backtest, reading. Times are CPU seconds on one core.
 
-MSTL decomposes the series afresh for each day, which takes seconds. So it forecasts every 13th day,
+MSTL decomposes the series afresh for each day, which takes seconds. So it forecasts every 29th day,
 its time is scaled up to 365, and both are scored on those days. `--every 1` runs them all.
 """
 
@@ -78,7 +78,7 @@ def main():
     parts = {"backtest": backtest, "reading": reading}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--every", type=int, default=13)
+    parser.add_argument("--every", type=int, default=29)
     options = parser.parse_args()
     one_core()
     print("| Work | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|")
