@@ -104,7 +104,7 @@ def test_the_cop_follows_the_published_curves():
 
 @pytest.mark.parametrize(
     ("case", "heating", "cooling"),
-    [(600, (3.75, 4.98), (5.00, 6.83)), (900, (1.04, 2.28), (2.27, 2.71))],
+    [(600, (3.75, 4.98), (5.00, 6.83)), (900, (1.04, 2.28), (2.35, 2.60))],
 )
 def test_ashrae_140_loads_lie_in_the_published_ranges(real_data, case, heating, cooling):
     import runpy

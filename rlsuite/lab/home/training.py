@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from rlsuite.agents.home.imitation import imitate_optimum
+from rlsuite.agents.policies import named_agent
 from rlsuite.core import checks
 from rlsuite.core.history import RETURN
 from rlsuite.core.rng import derive_seeds
-from rlsuite.families import resolve
 from rlsuite.lab.evaluation import play_episodes
 
 #: Returns the house's env, given a split and a kind of actions.
@@ -18,7 +18,7 @@ EnvMaker = Callable[[str, str], gym.Env[Any, Any]]
 
 
 class Recipe(NamedTuple):
-    """An agent's ``"module:Class"``, its kind of actions, its usual budget and its options."""
+    """An agent's name, its kind of actions, its usual budget and its options."""
 
     agent: str
     actions: str
@@ -28,17 +28,17 @@ class Recipe(NamedTuple):
 
 _NORMALISED = {"normalize": True}
 LEARNERS = {
-    "search": Recipe("rlsuite.agents:SetPointSearch", "continuous", 60_000_000, {}),
+    "search": Recipe("SetPointSearch", "continuous", 60_000_000, {}),
     "tree": Recipe("", "discrete", 16 * 672, {}),
-    "fittedq": Recipe("rlsuite.agents:FittedQ", "discrete", 20_000, {"gamma": 0.98}),
-    "dqn": Recipe("rlsuite.agents:DQN", "discrete", 300_000, {}),
+    "fittedq": Recipe("FittedQ", "discrete", 20_000, {"gamma": 0.98}),
+    "dqn": Recipe("DQN", "discrete", 300_000, {}),
     "ppo": Recipe(
-        "rlsuite.agents.sb3:PPO",
+        "sb3.PPO",
         "discrete",
         300_000,
         _NORMALISED | {"n_envs": 16, "n_steps": 128, "batch_size": 256},
     ),
-    "sac": Recipe("rlsuite.agents.sb3:SAC", "continuous", 10_000, _NORMALISED),
+    "sac": Recipe("sb3.SAC", "continuous", 10_000, _NORMALISED),
 }
 
 
@@ -82,7 +82,7 @@ def train(
         weeks = min(max(steps // length, 1), recipe.steps // 672)
         agent, steps = imitate_optimum(env, episodes=weeks, seed=seed), weeks * length
     else:
-        agent = resolve(recipe.agent)(env, seed=seed, **recipe.options)
+        agent = named_agent(recipe.agent)[0](env, seed=seed, **recipe.options)
         every = max(steps // 100, 1)
         agent.learn(steps, callback=lambda _: show(agent.num_timesteps / steps), every=every)
     validation = make("validation", recipe.actions)

@@ -93,11 +93,14 @@ def unusual_days(
 
 
 def _causes(weather: pd.DataFrame) -> Array:
-    """Return the weekend, and the weather of the day and the day before, with a few bends."""
+    """Return the weekend, and the weather of the day and the day before, with bends and seasons."""
     scaled = ((weather - weather.mean()) / (weather.std() + 1e-9)).to_numpy()
     before = np.vstack([scaled[:1], scaled[:-1]])
+    angle = weather.index.day_of_year.to_numpy()[:, None] * 2 * np.pi / 365
+    waves = np.cos(angle), np.sin(angle), np.cos(2 * angle)
+    seasons = *waves, *(wave * scaled for wave in waves)
     bends = (np.maximum(scaled - knot, 0) for knot in (0.0, -0.7, 0.7))
-    terms = np.column_stack([weather.index.day_of_week >= 5, scaled, *bends, before])
+    terms = np.column_stack([weather.index.day_of_week >= 5, scaled, *bends, before, *seasons])
     return np.asarray(terms[:, : len(terms) // _DAYS_PER_TERM], float)
 
 
