@@ -7,7 +7,7 @@ in the same order whatever the tile, so a row's result does not depend on the re
 from typing import Any
 
 import numba
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 

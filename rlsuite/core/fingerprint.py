@@ -19,10 +19,13 @@ class CodeDigest:
         The description. It is the same in every process.
     all_ours : bool
         Whether every function and class reached belongs to rlsuite.
+    functions : list
+        The functions reached, apart from those of libraries.
     """
 
     def __init__(self, *values: Any) -> None:
         self.all_ours = True
+        self.functions: list[FunctionType] = []
         self._seen: dict[int, int] = {}
         self.text = self._describe(values)
 
@@ -61,6 +64,7 @@ class CodeDigest:
         if id(function) in self._seen:
             return f"#{self._seen[id(function)]}"
         self._seen[id(function)] = len(self._seen)
+        self.functions.append(function)
         names = global_names(function.__code__)
         reached = [cell.cell_contents for cell in function.__closure__ or ()]
         reached += [function.__globals__[name] for name in names if name in function.__globals__]

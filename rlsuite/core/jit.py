@@ -27,6 +27,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _SCALARS = {bool, int, float}
 _entry_points: dict[Any, Callable[..., Any]] = {}
+_kernels: set[Any] = set()
 _compiling = threading.RLock()
 _this_thread = threading.local()
 
@@ -47,6 +48,8 @@ class _Unoptimised(Compiler):  # type: ignore[misc]
 def kernel(function: F) -> F:
     """Let compiled code inline `function`, which stays a plain Python function."""
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    vars(function)["is_kernel"] = True
+    _kernels.add(function)
     return cast(F, register_jitable(pipeline_class=_Unoptimised, **options)(function))
 
 
@@ -106,6 +109,9 @@ def _compile(function: Any, signature: tuple[Any, ...], **options: Any) -> Calla
     options.update(boundscheck=bool(numba.config.BOUNDSCHECK))
     began = work_clock()
     digest = CodeDigest(function, signature, sorted(options.items()))
+    for reached in digest.functions:
+        if vars(reached).get("is_kernel") and reached not in _kernels:
+            kernel(reached)  # A user's kernel, sent to this process by value.
     name = hashlib.sha256(digest.text.encode()).hexdigest()[:20]
     clone = FunctionType(
         function.__code__, function.__globals__, function.__name__, None, function.__closure__

@@ -35,9 +35,13 @@ def episode_seeds(seed: int | None, episodes: int) -> Array:
 
 def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
     """Return the env to play on: a copy, if the agent is in the middle of learning on it."""
+    if isinstance(agent, gym.Env):
+        raise TypeError("Give the agent first, and then the env.")
     env = getattr(agent, "env", None) if env is None else env
     if not isinstance(env, gym.Env) or isinstance(env, Detached):
-        raise TypeError("Give the env to play on, as gym.make returns it, after the agent.")
+        raise TypeError(
+            "Give the env to play on, as gym.make returns it, after the agent or to load(path, env=env)."
+        )
     if hasattr(agent, "observation_space") and isinstance(agent, Agent):
         require_spaces(type(agent).__name__, agent.observation_space, agent.action_space, env)
         if agent._run is not None and env is agent.env and hasattr(env.unwrapped, "as_reached"):

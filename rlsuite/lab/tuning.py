@@ -1,6 +1,7 @@
 """Searches for agents' options on tuning seeds, then reports on fresh ones."""
 
 import copy
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -75,9 +76,7 @@ def tune(
             best[name] = max(rows, key=lambda row: np.nan_to_num(row[0], nan=-np.inf))[1]
     write_csv(pd.DataFrame(tried), target / "trials.csv")
 
-    # The new study lies in another folder, so it names files by their full paths.
     content = mapped(read_source(study)[0], lambda value: located(value, folder))
-    content = mapped(content, lambda value: str(value) if isinstance(value, LocalFile) else value)
     compared, tuned = copy.copy(content), copy.copy(content)
     compared["agents"], tuned["agents"] = {}, {}
     for name, entry in content["agents"].items():
@@ -86,11 +85,15 @@ def tune(
         if name in best:
             compared["agents"][f"{name} (tuned)"] = tuned["agents"][name]
     with replacing(target / "tuned.toml") as temporary:
-        temporary.write_text(tomli_w.dumps(mapped(tuned, _as_toml)), "utf-8")
+        temporary.write_text(
+            tomli_w.dumps(mapped(tuned, lambda value: _as_toml(value, target))), "utf-8"
+        )
     return benchmark(compared, out=target, jobs=jobs, scheduler=scheduler)
 
 
-def _as_toml(value: Any) -> Any:
+def _as_toml(value: Any, folder: Path) -> Any:
+    if isinstance(value, LocalFile):
+        return Path(os.path.relpath(value, folder.resolve())).as_posix()
     if isinstance(value, type):
         return f"{value.__module__}:{value.__qualname__}"
     return value if isinstance(value, str | int | float) else repr(value)

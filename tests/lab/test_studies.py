@@ -301,3 +301,28 @@ def test_a_killed_training_resumes_from_its_checkpoint(tmp_path, command):
     assert "Resuming" not in command(*train[:-2], "--out", "whole.zip")
     resumed, whole = (read_archive(tmp_path / name) for name in ("resumed.zip", "whole.zip"))
     assert (resumed["history"]["log"] == whole["history"]["log"]).all()
+
+
+def test_a_class_runs_as_in_memory_and_a_file_as_on_disk(tmp_path, monkeypatch):
+    (tmp_path / "course.py").write_text("ACTION = 0")
+    (tmp_path / "steady.py").write_text(
+        "import rlsuite\nfrom course import ACTION\n"
+        "class Steady(rlsuite.Agent):\n    def act(self, observation): return ACTION\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    import steady
+
+    def final_returns():
+        agents = {
+            "memory": {"class": steady.Steady},
+            "disk": {"class": f"{tmp_path}/steady.py:Steady"},
+        }
+        grid = {"id": GRID["id"], "layout": "SG", "step_cost": 0, "max_episode_steps": 5}
+        study = {"seeds": 1, "steps": 5, "envs": {"grid": grid}, "agents": agents}
+        return rlsuite.benchmark(study, out=tmp_path / "out", jobs=1).mean_return.tolist()
+
+    steady.ACTION = 1
+    assert final_returns() == [1, 0]
+    steady.ACTION = 0
+    (tmp_path / "course.py").write_text("ACTION = 1  # Right.")
+    assert final_returns() == [0, 1]

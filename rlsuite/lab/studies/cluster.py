@@ -1,22 +1,18 @@
 """Runs blocks on a Dask cluster, whose workers need rlsuite but share no disk with the caller."""
 
 import atexit
-import contextlib
 import hashlib
 import os
 import pickle
 import shutil
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 import rlsuite
-from rlsuite.lab.studies.keys import files_of, is_users
+from rlsuite.lab.studies.keys import by_value, files_of
 from rlsuite.lab.studies.pairs import LocalFile, mapped
 from rlsuite.lab.studies.runs import Result
 from rlsuite.lab.studies.workers import Block, Supervised
@@ -76,20 +72,8 @@ class Cluster:
 
 def _packed(block: Block) -> bytes:
     """Return a pair with its files, and with the user's classes by value."""
-    modules: set[Any] = set()
-    mapped(
-        block.pair, lambda v: modules.add(getattr(getattr(v, "entry_point", v), "__module__", None))
-    )
-    own = [
-        sys.modules[name] for name in modules & sys.modules.keys() if is_users(sys.modules[name])
-    ]
-    with contextlib.ExitStack() as stack:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        pair = cloudpickle.dumps(block.pair)
     files = {str(path): path.read_bytes() for path in files_of(block.pair)}
-    return pickle.dumps((rlsuite.__version__, block.key, pair, files))
+    return pickle.dumps((rlsuite.__version__, block.key, by_value(block.pair), files))
 
 
 def _run_remotely(parcel: bytes, seeds: list[int], filmed: int | None) -> list[Result]:

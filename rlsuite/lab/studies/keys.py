@@ -1,17 +1,24 @@
 """The key of a pair's stored runs: it changes with anything that could change their results."""
 
 import ast
+import contextlib
 import dataclasses
 import functools
 import hashlib
+import io
+import os
+import pickle
 import sys
 import sysconfig
+import threading
 import tomllib
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 
@@ -23,6 +30,7 @@ from rlsuite.lab.studies.pairs import LocalFile, Pair, mapped
 from rlsuite.lab.studies.spec import MAX_BYTES
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_pickling = threading.Lock()
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__slotnames__", "__annotations__", "__parameters__", "__orig_bases__"}
 
@@ -31,7 +39,7 @@ def pair_key(pair: Pair) -> str:
     """Hash a pair's settings, data files, the user's code that it reaches, and our version."""
     budget = pair.budget.model_dump(exclude={"time_limit"})
     code = [pair.agent, pair.env.source, *(wrapper for wrapper, _ in pair.env.wrappers)]
-    named = [user_object(name) for name in code if _names_code(name)]
+    named = [_as_on_disk(name) for name in code if _names_code(name)]
     return key_of([pair.env, pair.agent, pair.options, budget, named])
 
 
@@ -45,13 +53,49 @@ def _names_code(name: Any) -> bool:
     return isinstance(name, str) and ":" in name and name.rpartition(":")[2].isidentifier()
 
 
+def _as_on_disk(name: str) -> Any:
+    """Load the code that a name stands for as a worker will, whatever this process has imported."""
+    hidden = {key: sys.modules.pop(key) for key in users_modules()}
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            return user_object(name)
+    finally:
+        for key in users_modules():
+            del sys.modules[key]
+        sys.modules.update(hidden)
+
+
+def users_modules() -> list[str]:
+    """Return the names of the imported modules that are the user's own."""
+    modules = list(sys.modules.items())
+    return [k for k, module in modules if module and not k.startswith("__") and is_users(module)]
+
+
+def by_value(pair: Pair) -> bytes:
+    """Pickle a pair with the user's classes as they are in memory, which is how they are keyed."""
+    with _pickling, contextlib.ExitStack() as stack:
+        for name in set(users_modules()) - cloudpickle.list_registry_pickle_by_value():
+            if sys.modules[name].__name__ == name:
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        try:
+            return bytes(cloudpickle.dumps(pair))
+        except (TypeError, pickle.PicklingError) as error:
+            raise TypeError(
+                f"{pair.agent_name} on {pair.env_name} cannot be sent to a worker: {error}. Name "
+                'its class by its file, as in "my_agent.py:MyQ".'
+            ) from error
+
+
 def is_users(module: ModuleType | None) -> bool:
     """Return whether a module is the user's own, rather than an installed one or rlsuite's."""
-    if module is None or module.__name__ == "__main__":
+    if module is None or getattr(module, "__dict__", {}).get("__name__") == "__main__":
         return True
-    file = getattr(module, "__file__", None)
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    if not (isinstance(file, str) and os.path.isabs(file)):  # noqa: PTH117
+        return False
     ours = module.__name__.partition(".")[0] == "rlsuite"
-    return bool(file) and not ours and not str(file).startswith(_INSTALLED)
+    return not ours and not file.startswith(_INSTALLED) and "-packages" not in file
 
 
 def files_of(pair: Pair) -> set[Path]:
@@ -126,8 +170,8 @@ class _Description:
         elif isinstance(value, CodeType):
             yield self.of((value.co_code, value.co_names, value.co_varnames, value.co_consts))
         elif isinstance(value, ModuleType):
-            file = getattr(value, "__file__", None)
-            yield _file_digest(Path(file)) if file and is_users(value) else value.__name__
+            members = {k: v for k, v in vars(value).items() if not k.startswith("__")}
+            yield self.of(members) if is_users(value) else value.__name__
         elif isinstance(value, type | FunctionType):
             yield from self._definition(value)
         elif isinstance(value, property):

@@ -153,7 +153,8 @@ def add_envs(report: Report, results: Results) -> None:
         report.table(
             (_summary(name, own, columns) for name, own in rows.groupby("agent", sort=False)),
             "Means over seeds, ± a 95% interval. Final return and regret describe the greedy "
-            "policy at the end; cumulative regret describes play while learning.",
+            "policy at the end; cumulative regret describes play while learning. "
+            "† marks a return estimated from episodes, which can pass the optimum by luck.",
         )
         measure = "cumulative_regret" if online else "mean_return"
         report.figures(figures.curves(pairs, colours) | figures.sensitivity(pairs, measure))
@@ -176,4 +177,6 @@ def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any
             summary[_COLUMNS[column]] = f"{mean:,.{digits}f} ± {half:,.{digits}f}"
         else:
             summary[_COLUMNS[column]] = cell_text(mean)
+    if (rows.standard_error != 0).any():
+        summary[_COLUMNS["mean_return"]] += " †"
     return summary

@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from rlsuite.lab.studies.keys import by_value
 from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.runs import Result, Runner
 from rlsuite.lab.studies.spec import Budget
@@ -61,6 +60,7 @@ class Supervised:
         self._process: Any = None
         self._closed = False
         self._warm: set[str] = set()
+        self._packed: tuple[Pair | None, bytes] = None, b""
 
     def run(self, block: Block) -> Iterator[Result]:
         """Yield the block's results as they end."""
@@ -100,7 +100,12 @@ class Supervised:
         if not pair.agent or ":" in str(pair.agent) or not isinstance(pair.agent, str):
             pair = replace(pair, agent="RandomAgent", options={})
         self._send(
-            Block("", replace(pair, budget=Budget(steps=1, evaluation_episodes=1)), [0], None)
+            Block(
+                f"warm {block.key}",
+                replace(pair, budget=Budget(steps=1, evaluation_episodes=1)),
+                [0],
+                None,
+            )
         )
         self._receive(max(120.0, block.pair.budget.time_limit or 0))
         self._warm.add(block.key)
@@ -118,8 +123,10 @@ class Supervised:
         threading.Thread(target=_pump, args=(self._process, self._results), daemon=True).start()
 
     def _send(self, block: Block) -> None:
-        # Pickled twice, so that the worker can report a block that it cannot read.
-        pickle.dump((block.seeds, cloudpickle.dumps(block)), self._process.stdin)
+        # The pair is pickled apart, so that the worker can report one that it cannot read.
+        if self._packed[0] is not block.pair:
+            self._packed = block.pair, by_value(block.pair)
+        pickle.dump((block.key, self._packed[1], block.seeds, block.filmed), self._process.stdin)
         self._process.stdin.flush()
 
     def _receive(self, limit: float | None) -> Result:
@@ -156,9 +163,11 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     blocks: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def results(worker: InThread, seeds: list[int], content: bytes) -> Iterator[Result]:
+    def results(
+        worker: InThread, key: str, pair: bytes, seeds: list[int], filmed: Any
+    ) -> Iterator[Result]:
         try:
-            block = pickle.loads(content)
+            block = Block(key, pickle.loads(pair), seeds, filmed)
         except Exception as error:
             return (
                 Result(seed, {"error": f"A worker cannot load it: {error!r}"}) for seed in seeds
