@@ -72,8 +72,10 @@ def unusual_days(
     causes = _causes(days.filter(list(given)))
     described = {}
     for name in (name for name in columns if name in days and hours[name].std() > 1e-9):
-        parts = np.column_stack([_surprise(part, causes) for _, part in quarters[name].items()])
-        described[name] = _surprise(days[name], causes)
+        # One scale for all quarters, or a shower an hour early would look like a fault at night.
+        fits = [_misses(part, causes) for _, part in quarters[name].items()]
+        parts = np.column_stack([misses for misses, _ in fits]) / max(usual for _, usual in fits)
+        described[name] = np.divide(*_misses(days[name], causes))
         described[f"{name} for six hours"] = parts[range(len(days)), abs(parts).argmax(axis=1)]
     if not described:
         raise ValueError("No column of the log ever changes, so no day is unusual.")
@@ -104,12 +106,12 @@ def _causes(weather: pd.DataFrame) -> Array:
     return np.asarray(terms[:, : len(terms) // _DAYS_PER_TERM], float)
 
 
-def _surprise(values: pd.Series, causes: Array) -> Array:
-    """Return how far each value lies from what the causes explain, in units of the usual miss."""
+def _misses(values: pd.Series, causes: Array) -> tuple[Array, float]:
+    """Return how far each value lies from what the causes explain, and the usual miss."""
     seen, weights = values.fillna(values.median()).to_numpy(), np.ones(len(values))
     most = 0.98 - 2 / len(seen)  # Misses with long tails are judged by those tails.
     for _ in range(3):  # Reweighting keeps the faults from bending the fit.
         misses = seen - Ridge(0.1).fit(causes, seen, weights).predict(causes)
         usual = np.quantile(abs(misses), most) / stats.halfnorm.ppf(most) + 0.05 * seen.std() + 1e-9
         weights = 1 / np.maximum(abs(misses) / (2 * usual), 1) ** 2
-    return np.asarray(misses / usual)
+    return np.asarray(misses), float(usual)
