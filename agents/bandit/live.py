@@ -1,7 +1,7 @@
 """What lets a bandit agent work one decision at a time, with no env."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -12,6 +12,7 @@ from rlsuite.core import checks
 from rlsuite.core.agent import Detached
 from rlsuite.core.arrays import Array
 from rlsuite.core.codecs import encode_masks
+from rlsuite.core.saving import names_of
 
 #: An env; or, for live use, the number of arms or their names.
 EnvOrArms: TypeAlias = gym.Env[Any, Any] | int | Sequence[Hashable]
@@ -42,12 +43,14 @@ def env_or_stand_in(who: str, given: EnvOrArms, observations: Any) -> gym.Env[An
 
 
 class Roster:
-    """The arms' names: those given for live use, or else the env's actions."""
+    """The arms' names: those given for live use, a table's classes, or else the env's actions."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         space: Any = env.action_space
         self.first, count = int(space.start), int(space.n)
-        given = env.label.get("arms") if isinstance(env, Detached) else None
+        known = names_of(env)
+        given = known.get("arms") if env.action_space == env.unwrapped.action_space else None
+        self.features = known.get("feature_names")
         self.names = tuple(range(self.first, self.first + count) if given is None else given)
         try:
             self.places = {name: place for place, name in enumerate(self.names)}
@@ -63,6 +66,23 @@ class Roster:
         except (KeyError, TypeError, ValueError):
             known = checks.some(map(repr, self.names), 12)
             raise ValueError(f"There is no arm {arm!r:.60}. The arms are {known}.") from None
+
+    def context(self, given: Any) -> Any:
+        """Return a context as numbers. A table's row may come as a dict from its columns."""
+        if not (isinstance(given, Mapping) or hasattr(given, "to_dict")) or not self.features:
+            return given
+        row, numbers = dict(given), []
+        for name in self.features:
+            column, _, category = (name, "", None) if name in row else name.partition(" = ")
+            if column not in row:
+                raise ValueError(
+                    f"The context lacks {column or name!r}. It has {checks.some(row)}."
+                )
+            same = (
+                category is not None and str(row[column]).strip().casefold() == category.casefold()
+            )
+            numbers.append(row[column] if category is None else float(same))
+        return numbers
 
     def mask(self, exclude: Any, mask: Any) -> Array:
         """Return a 1 for each arm that `mask` allows and `exclude` does not name."""
@@ -120,11 +140,14 @@ class Contextual:
     def choose(self, context: Any, *, exclude: Any = None, mask: Any = None) -> Any:
         """Return the arm to pull in a context. `exclude` or `mask` rules arms out for a round."""
         allowed = None if exclude is None and mask is None else self.roster.mask(exclude, mask)
-        return self.roster.names[self.act(context, allowed) - self.roster.first]
+        return self.roster.names[
+            self.act(self.roster.context(context), allowed) - self.roster.first
+        ]
 
     def report(self, arm: Any, reward: float, context: Any) -> None:
         """Learn what an arm paid in a context. Reports may come late and in any order."""
         if not isinstance(reward, numbers.Real | np.bool_):
             raise reward_error(type(self).__name__, reward, "that rewards are numbers")
         action = self.roster.place(arm) + self.roster.first
+        context = self.roster.context(context)
         self.update(context, action, float(reward), context, False, False)

@@ -49,7 +49,11 @@ def solve(
     else:
         steps = "" if plan.schedule is None else f" over {len(plan.schedule):,} steps"
         start = f"start value {plan.start_value:.6g}{steps} at gamma {plan.gamma:g}"
-        print(f"{start}, error bound {plan.error_bound:.2g}")
+        unbounded = f"residual {plan.residual:.2g} (no error bound is known without a discount)"
+        bound = (
+            unbounded if plan.error_bound == float("inf") else f"error bound {plan.error_bound:.2g}"
+        )
+        print(f"{start}, {bound}")
     if out is not None:
         _write_table(plan, out)
         print(f"Wrote {out}")

@@ -298,7 +298,9 @@ class Agent:
             return None
         from rlsuite.core.drawing import png
 
-        if not core._playing:
+        if self.num_timesteps and self.owns_run:
+            self.show_run()
+        elif not core._playing:
             core.reset(seed=0)
         return png(core.picture(self))
 

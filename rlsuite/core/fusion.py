@@ -124,8 +124,8 @@ def model_of(env: gym.Env[Any, Any]) -> FiniteMDP:
         )
     if cause := alteration(env) or getattr(core, "model_omits", None):
         raise ValueError(
-            f"The model of {type(core).__name__} leaves out {cause}. Remove that, or use an agent "
-            "that needs no model, such as QLearning or DynaQ."
+            f"{type(core).__name__} has no exact model here: the model leaves out {cause}. Use an "
+            "env without that, or an agent that needs no model, such as QLearning or DynaQ."
         )
     if isinstance(own, FiniteMDP):
         return own

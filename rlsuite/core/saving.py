@@ -32,7 +32,7 @@ def env_label(env: gym.Env[Any, Any]) -> dict[str, Any]:
     if isinstance(core, Detached):
         return core.label
     if core.spec is None:
-        return {"id": type(core).__name__, "options": None}
+        return {"id": type(core).__name__, "options": None} | names_of(env)
     options = dict(core.spec.kwargs)
     options.pop("render_mode", None)
     if isinstance(core, CompiledEnv):
@@ -43,7 +43,32 @@ def env_label(env: gym.Env[Any, Any]) -> dict[str, Any]:
         plain = json.loads(json.dumps(options, default=_as_list))
     except TypeError:
         plain = None
-    return {"id": core.spec.id, "options": None if alteration(env) else plain}
+    return {"id": core.spec.id, "options": None if alteration(env) else plain} | names_of(env)
+
+
+def names_of(env: gym.Env[Any, Any]) -> dict[str, Any]:
+    """Return what an env calls its features, actions and arms, as far as it names them."""
+    core = env.unwrapped
+    known = core.label if isinstance(core, Detached) else vars(core)
+    found = {key: known.get(key) for key in ("feature_names", "action_names", "arms")}
+    return {
+        key: [name.item() if isinstance(name, np.generic) else name for name in names]
+        for key, names in found.items()
+        if isinstance(names, list | tuple)
+    }
+
+
+def require_names(who: str, own: dict[str, Any], env: gym.Env[Any, Any]) -> None:
+    """Refuse an env whose features or actions have the right shape but another meaning."""
+    given = names_of(env)
+    for key, role in ("feature_names", "feature"), ("action_names", "action"):
+        if isinstance(own.get(key), list):
+            for place, (old, new) in enumerate(zip(own[key], given.get(key, ()), strict=False)):
+                if old != new:
+                    raise ValueError(
+                        f"{who} learned with {old!r} as {role} {place}, but this env has {new!r} "
+                        "there. Give it the same columns, in the same order, and the same classes."
+                    )
 
 
 def _as_list(value: Any) -> Any:
@@ -99,6 +124,7 @@ def load_agent(
         raise ValueError(f"{path} holds a {name}, not a {cls.__name__}. Open it with {opener}.")
     if env is not None:
         require_spaces(f"The agent in {path}", *spaces, env)
+        require_names(f"The agent in {path}", label, env)
     try:
         agent = cls(Detached(*spaces, label) if env is None else env, **saved["settings"])
         agent.reseed(saved["seed"])

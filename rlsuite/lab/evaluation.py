@@ -71,7 +71,9 @@ class Score:
         return vars(self) | {"planned": self.planned, "_plan": None}
 
     def __repr__(self) -> str:
-        error = "(exact)" if self.exact else f"± {self.standard_error:.2g}"
+        spread = self.standard_error if self.standard_error > 1e-12 * abs(self.mean) else 0
+        sampled = "(one episode)" if len(self.returns) == 1 else f"± {spread:.2g}"
+        error = "(exact)" if self.exact else sampled
         text = f"mean return {self.mean:.6g} {error}"
         if self.optimum is not None:
             text += f", optimum {self.optimum:.6g}, regret {self.regret:.3g}"
@@ -108,6 +110,15 @@ def evaluate(
         The best possible mean return, for an env whose own is unknown.
     """
     env = env_for(agent, env)
+    if (
+        isinstance(agent, Agent)
+        and hasattr(agent, "roster")
+        and not np.any(getattr(agent, "counts", 1))
+    ):
+        raise ValueError(
+            f"{type(agent).__name__} has pulled no arm yet, and evaluate scores the arm that it "
+            "has settled on. Call learn(pulls) first; rlsuite.play_runs scores its play on the way."
+        )
     seeds, limit = episode_seeds(seed, episodes), step_limit(env, max_steps)
     mdp = model_of(env) if has_model(env, through_features=True) else None
     expected = None if mdp is None else _expected(agent, env, mdp, limit, deterministic)

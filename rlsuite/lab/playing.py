@@ -12,7 +12,7 @@ from rlsuite.core.agent import Agent, Detached
 from rlsuite.core.arrays import Array
 from rlsuite.core.fusion import mask_source
 from rlsuite.core.rng import derive_seeds
-from rlsuite.core.saving import require_spaces
+from rlsuite.core.saving import names_of, require_names, require_spaces
 
 _EPISODE_SEEDS = 2**31
 
@@ -44,6 +44,8 @@ def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         )
     if hasattr(agent, "observation_space") and isinstance(agent, Agent):
         require_spaces(type(agent).__name__, agent.observation_space, agent.action_space, env)
+        if env is not agent.env:
+            require_names(type(agent).__name__, names_of(agent.env), env)
         if agent._run is not None and env is agent.env and hasattr(env.unwrapped, "as_reached"):
             # A seeded reset would put a changing world back as it was before learning.
             reached: gym.Env[Any, Any] = env.unwrapped.as_reached(env, agent._run.state)

@@ -1,5 +1,6 @@
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -106,3 +107,20 @@ def test_what_cannot_work_is_explained():
         LinUCB(3)
     with pytest.raises(ValueError, match="fewer features"):
         LinUCB(10, features=100_000)
+
+
+def test_an_agent_keeps_a_tables_names_and_refuses_other_columns(tmp_path):
+    table = pd.DataFrame(
+        {"age": [20, 70] * 10, "town": ["a", "b"] * 10, "offer": ["car", "home"] * 10}
+    )
+    env, swapped = (
+        gym.make("rlsuite/ContextualBandit-v0", data=table[columns])
+        for columns in (["age", "town", "offer"], ["town", "age", "offer"])
+    )
+    LinUCB(env, seed=0).learn(200).save(tmp_path / "agent.zip")
+    agent = rlsuite.load(tmp_path / "agent.zip")
+    assert [agent.choose(row) for row in table[:2].to_dict("records")] == ["car", "home"]
+    with pytest.raises(ValueError, match="learned with 'age' as feature 0"):
+        rlsuite.load(tmp_path / "agent.zip", swapped)
+    with pytest.raises(ValueError, match="learned with 'age' as feature 0"):
+        rlsuite.evaluate(agent, swapped)

@@ -47,7 +47,9 @@ def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
     optima = [run.row["optimum"] for _, runs in pairs for run in runs]
     optimum = None if None in optima else float(np.mean(optima))
     greedy = "return" if optimum is None else "regret"
-    panels = [("steps", "return while learning", lambda run: run.train.T)]
+    online = "episode_steps" in pairs[0][1][0].row
+    learning = "cumulative regret" if online else "return while learning"
+    panels = [("steps", learning, lambda run: run.train.T)]
     for column, x in enumerate(("steps", "seconds")):
 
         def points(run: Result, column: int = column) -> Any:

@@ -72,17 +72,20 @@ def _interval(point: float, low: float, high: float) -> str:
 def _add_aggregates(report: Report, runs: pd.DataFrame) -> None:
     """Add a section for each set of envs: only agents that ran on the same ones are compared."""
     scored = runs.dropna(subset="score")
-    groups = defaultdict(list)
-    for agent, own in scored.groupby("agent", sort=False):
-        groups[tuple(own.env.unique())].append(agent)
+    covered = {agent: tuple(own.env.unique()) for agent, own in scored.groupby("agent", sort=False)}
+    groups = {
+        envs: [agent for agent, own in covered.items() if set(envs) <= set(own)]
+        for envs in covered.values()
+    }
     colours = {name: number for number, name in enumerate(runs.agent.unique())}
     for envs, agents in groups.items():
-        rows = scored[scored.agent.isin(agents)]
+        rows = scored[scored.agent.isin(agents) & scored.env.isin(envs)]
         resamples = int(np.clip(4e7 // len(rows), 200, 2000))
         report.section(
             "Overall" if len(groups) == 1 else f"Overall on {checks.some(envs, 3)}",
             "A score of 1 is the optimum, and 0 is the better of random play and the best constant "
-            f"action. It covers {', '.join(envs)}; an env with no known optimum has no score.",
+            "action, or random play where a constant action is optimal, as on a bandit. "
+            f"It covers {', '.join(envs)}; an env with no known optimum has no score.",
         )
         summary = statistics.aggregate(rows, resamples=resamples).sort_values(
             "iqm", ascending=False

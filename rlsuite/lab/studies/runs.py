@@ -3,10 +3,10 @@
 import math
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from rlsuite.lab.studies.spec import Budget
 
 CURVE_POINTS = 50
 _EVALUATIONS, _STEPS_PER_EVALUATION, _CHECKPOINT_EPISODES = 20, 2500, 10
-_ANIMATION_STEPS = 60
+_ANIMATION_STEPS, _LEARNING_FRAMES = 60, 20
 _BASELINE_PROBLEMS = 20
 _drawing = threading.Lock()  # pygame's fonts are shared.
 
@@ -35,7 +35,8 @@ class Result:
     #: Its columns of the results. A failed run has only "error". One that is ranked by its play
     #: while learning has "episode_steps", to put that regret on the scale of an episode.
     row: dict[str, Any]
-    #: Rows of steps and the mean return of the episodes played there while learning.
+    #: Rows of steps and the mean return of the episodes played there while learning; or, where
+    #: the env reports its exact regret, the regret so far.
     train: Array = field(default_factory=lambda: np.zeros((0, 2)))
     #: Rows of steps, seconds and the greedy policy's mean return.
     greedy: Array = field(default_factory=lambda: np.zeros((0, 3)))
@@ -81,22 +82,20 @@ class Runner:
 
         began, every = work_clock(), _evaluation_interval(pair.budget)
         marks = list(range(every, steps + 1, every)) if every else []
-        agent = pair.build(setting.make(seeds[0]), seeds[0])
-        runs = study_block(
-            agent, seeds, steps, fresh_problems=setting.fresh_problems, checkpoints=marks
-        )
+        # Without a report nobody reads the curve, and it would cost more than the pulls.
+        stride = _regret_interval(steps)
+        edges = [] if filmed is None else list(range(stride, steps + 1, stride))
+        agent, stops = pair.build(setting.make(seeds[0]), seeds[0]), sorted({*marks, *edges})
+        fresh = setting.fresh_problems
+        runs = study_block(agent, seeds, steps, fresh_problems=fresh, checkpoints=stops)
         if runs is None:
             return None
         seconds, episodes = (work_clock() - began) / len(seeds), len(runs.episode_ends)
-        edges = span_edges(steps, CURVE_POINTS)
         train = np.empty((len(seeds), len(edges), 2))
-        train[..., 0], train[..., 1] = (
-            edges,
-            span_means(runs.episode_ends, runs.episode_returns, edges),
-        )
+        train[..., 0], train[..., 1] = edges, runs.regrets[:, np.searchsorted(stops, edges)]
         greedy = np.empty((len(seeds), len(marks), 3))
         greedy[..., 0], greedy[..., 1] = marks, np.multiply(marks, seconds / steps)
-        greedy[..., 2] = runs.greedy_returns[:, : len(marks)]
+        greedy[..., 2] = runs.greedy_returns[:, np.searchsorted(stops, marks)]
         final = runs.greedy_returns[:, -1]
         columns = {
             "mean_return": final,
@@ -113,7 +112,7 @@ class Runner:
         )
         results = list(map(Result, seeds, rows, train, greedy))
         if filmed is not None and filmed in seeds:
-            results[seeds.index(filmed)].animation = self._run(filmed, True).animation
+            results[seeds.index(filmed)].animation = self._learning_film(filmed)
         return results
 
     def _episodes(self, env: Any) -> int:
@@ -149,6 +148,13 @@ class Runner:
                 agent, test_env, min(episodes, _CHECKPOINT_EPISODES), seed + 2**61, 0
             ),
         )
+        regrets: list[tuple[int, float]] = []
+        if "regret" in agent.history.info_keys and budget.steps:
+            note = Callback(
+                lambda _: regrets.append((agent.num_timesteps, _regret_so_far(agent))),
+                _regret_interval(budget.steps),
+            )
+            checkpoints.callbacks.append(note)
         agent.learn(
             budget.steps,
             seconds=budget.seconds,
@@ -161,7 +167,7 @@ class Runner:
             return Result(seed, {})
         score = self._score(agent, test_env, episodes, seed, setting.optimum)
         history = agent.history
-        returns, regrets = history.returns, history.info.get("regret")
+        returns, online = history.returns, "regret" in history.info_keys
         row = {
             "mean_return": score.mean,
             "standard_error": score.standard_error,
@@ -174,16 +180,37 @@ class Runner:
             "seconds": seconds,
             "reference": score.reference,
         }
-        if regrets is not None:
-            under_way = agent._tally.sums[1 + history.info_keys.index("regret")]
-            row["cumulative_regret"] = float(regrets.sum() + under_way)
+        if online:
+            row["cumulative_regret"] = _regret_so_far(agent)
             row["episode_steps"] = float(score.lengths.mean())
         elif returns.size and score.optimum is not None and setting.test is None:
             row["cumulative_regret"] = float((score.optimum - returns).sum())
         edges = span_edges(agent.num_timesteps, CURVE_POINTS)
         train = np.column_stack([edges, span_means(history.steps, returns, edges)])
         greedy = np.array(checkpoints.rows).reshape(-1, 3)
-        return Result(seed, row, train, greedy, _animation(agent, test_env) if film else None)
+        result = Result(
+            seed, row, np.array(regrets, float).reshape(-1, 2) if online else train, greedy
+        )
+        if film and online and agent.owns_run and self._pair.is_bandit:
+            result.animation = self._learning_film(seed)
+        elif film:
+            result.animation = _animation(lambda: _episode(agent, test_env), test_env)
+        return result
+
+    def _learning_film(self, seed: int) -> bytes | None:
+        """Film a bandit agent's first episode, which shows more than the arm that it settles on."""
+        from rlsuite.core.drawing import captioned
+
+        env = self._pair.env.make(seed)
+        agent, core = self._pair.build(env, seed), cast(Any, env.unwrapped)
+
+        def pictures() -> Iterator[Array]:
+            last = min(self._pair.budget.steps or 2**62, step_limit(env, None))
+            for edge in span_edges(last, _LEARNING_FRAMES).tolist():
+                agent.learn(edge - agent.num_timesteps, progress=False).show_run()
+                yield captioned(core.picture(agent), "while learning")
+
+        return _animation(pictures, env)
 
     def _baselines(self) -> Result:
         setting = self._pair.env
@@ -239,14 +266,29 @@ class _Checkpoints:
             self._take(agent)
 
 
-def _animation(agent: Any, env: Any) -> bytes | None:
-    from rlsuite.lab.recording import frames, gif
+def _regret_interval(steps: int) -> int:
+    return max(1, steps // CURVE_POINTS)
+
+
+def _regret_so_far(agent: Any) -> float:
+    history = agent.history
+    under_way = agent._tally.sums[1 + history.info_keys.index("regret")]
+    return float(history.info["regret"].sum() + under_way)
+
+
+def _episode(agent: Any, env: Any) -> Iterator[Array]:
+    from rlsuite.lab.recording import frames
+
+    return frames(agent, env, max_steps=_ANIMATION_STEPS)
+
+
+def _animation(pictures: Callable[[], Iterator[Array]], env: Any) -> bytes | None:
+    from rlsuite.lab.recording import gif
 
     if "rgb_array" not in env.metadata.get("render_modes", ()):
         return None
     with _drawing:
         try:
-            pictures = frames(agent, env, max_steps=_ANIMATION_STEPS)
-            return gif(pictures, env.metadata.get("render_fps", 10))
+            return gif(pictures(), env.metadata.get("render_fps", 10))
         except Exception:  # An env that fails to draw has still been learned and scored.
             return None
