@@ -52,9 +52,10 @@ def routine_presence(people: People) -> Array:
     chances = (together + 1e-9) / (states.sum(axis=2)[..., None] + 1e-9)
     today, tomorrow = (weekday >= 5).astype(int), ((weekday + 1) % 7 >= 5).astype(int)
     later = (hour + lead) % 24
-    return np.where(
+    table: Array = np.where(
         hour + lead < 24, chances[now, today, hour, later], present.mean(axis=1)[tomorrow, later]
     )
+    return table
 
 
 @jit

@@ -192,7 +192,9 @@ def _part(model: Model, block: Any, rows: Array, free: Array, fixed: Array) -> M
     used, flows = block @ fixed, model.flows[free]
     return Model(
         block[:, free].tocsc(),
-        *(values[free] for values in (model.cost, model.low, model.high)),
+        model.cost[free],
+        model.low[free],
+        model.high[free],
         model.row_low[rows] - used,
         model.row_high[rows] - used,
         model.step[free],

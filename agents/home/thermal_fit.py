@@ -63,7 +63,7 @@ def fit_thermal(log: pd.DataFrame) -> Network:
     fresh = ~(np.abs(gaps_h - hours) < hours / 2)
 
     def network(x: Array) -> Network:
-        return Network(*(_GUESS * np.exp(x[:9])).tolist(), float(x[9]))
+        return Network._make([*(_GUESS * np.exp(x[:9])).tolist(), float(x[9])])
 
     def errors(x: Array) -> Array:
         simulated = _simulate(discretise(network(x), hours), inputs, air_c, fresh, float(x[10]))

@@ -93,10 +93,10 @@ class Calendar:
 
         def mean(of: Array) -> Array:
             running = np.concatenate([[0], np.cumsum(of) * width])
-            return np.diff(np.interp(wanted, edges, running)) * steps_per_hour
+            return np.asarray(np.diff(np.interp(wanted, edges, running)) * steps_per_hour)
 
         known = mean(np.isfinite(values)) > 1 - 1e-6
-        return np.where(known, mean(np.nan_to_num(values)).round(9), np.nan)
+        return np.asarray(np.where(known, mean(np.nan_to_num(values)).round(9), np.nan))
 
     def covers(self, first_hours: Array, hours: int) -> Array:
         """Return whether all inputs are there for `hours` from each of the first hours."""

@@ -178,7 +178,7 @@ def day_figure(logs: dict[str, pd.DataFrame]) -> Figure:
             ax.set_ylabel(label)
     airs = pd.concat([log["air_c"] for log in logs.values()])
     axes[0].set_ylim(airs.min() - 1, airs.max() + 1)
-    axes[-1].xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%a %H:%M"))
+    axes[-1].xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%a %H:%M"))  # type: ignore[no-untyped-call]
     handles = axes[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside upper center", ncols=len(logs), frameon=False)
     for ax in top, *axes:

@@ -217,7 +217,8 @@ def results_table(results: list[HouseResult], year: bool) -> pd.DataFrame:
 
 
 def _on_equal_terms(houses: list[House]) -> tuple[list[House], list[str]]:
-    first, equal, notes = houses[0], [], []
+    equal: list[House] = []
+    first, notes = houses[0], []
     for house in houses:
         changes: dict[str, Any] = {}
         for table in _SHARED_TABLES:
