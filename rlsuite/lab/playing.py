@@ -39,9 +39,7 @@ def env_for(agent: Any, env: gym.Env[Any, Any] | None) -> gym.Env[Any, Any]:
         raise TypeError("Give the agent first, and then the env.")
     env = getattr(agent, "env", None) if env is None else env
     if not isinstance(env, gym.Env) or isinstance(env, Detached):
-        raise TypeError(
-            "Give the env to play on, as gym.make returns it, after the agent or to load(path, env=env)."
-        )
+        raise TypeError("Give the env to play on: after the agent, or as load(path, env=env).")
     if hasattr(agent, "observation_space") and isinstance(agent, Agent):
         require_spaces(type(agent).__name__, agent.observation_space, agent.action_space, env)
         if env is not agent.env:

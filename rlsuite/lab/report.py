@@ -93,7 +93,7 @@ class Report:
         return Path(path)
 
     def export(self, folder: StrPath) -> None:
-        """Write each figure as PDF under `figures/`, each table as Markdown and LaTeX under `tables/`."""
+        """Write the figures as PDF, and the tables as Markdown and LaTeX, in two subfolders."""
         section, names = "", Counter[str]()
 
         def target(kind: str, *parts: str) -> Path:

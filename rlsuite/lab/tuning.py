@@ -126,7 +126,7 @@ def _search(
             else:
                 raise ValueError(
                     f"{runs.env[runs.score.isna()].iloc[0]} has no known optimum, so its returns "
-                    "cannot be weighed against other envs'. Give it an optimum, or tune on it alone."
+                    "cannot be weighed against others. Give it an optimum, or tune on it alone."
                 )
             search.tell(trial, float(np.nan_to_num(score, nan=-np.inf)))
             rows.append((float(score), options))

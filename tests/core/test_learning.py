@@ -7,9 +7,9 @@ import threading
 import gymnasium as gym
 import numpy as np
 import pytest
+from own_agent import MyQ
 
 import rlsuite
-from own_agent import MyQ
 from rlsuite.agents import QLearning, RandomAgent
 from rlsuite.envs.grid import GridEnv
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from own_agent import MyQ
 
 import rlsuite
-from own_agent import MyQ
 from rlsuite.agents import DynaQ, QLearning
 from rlsuite.core.archive import read_archive, write_archive
 

@@ -1,10 +1,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from own_agent import MyQ
 from PIL import Image
 
 import rlsuite
-from own_agent import MyQ
 from rlsuite.agents import QLearning, ValueIteration, solve
 from rlsuite.core.drawing import pygame
 from rlsuite.lab.report import new_figure

@@ -87,11 +87,11 @@ def unbroken(tmp_path_factory):
 
 
 def stored(folder):
-    with contextlib.suppress(sqlite3.Error):
-        with contextlib.closing(
-            sqlite3.connect(f"file:{folder}/runs.sqlite?mode=ro", uri=True)
-        ) as db:
-            return db.execute("SELECT count(*) FROM runs").fetchone()[0]
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(f"file:{folder}/runs.sqlite?mode=ro", uri=True)) as db,
+    ):
+        return db.execute("SELECT count(*) FROM runs").fetchone()[0]
     return 0
 
 
