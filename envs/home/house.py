@@ -102,6 +102,7 @@ HouseSource: TypeAlias = House | Mapping[str, Any] | StrPath
 
 def preset_text(name: str) -> str:
     """Return the file of one of the `PRESETS`."""
+    name = str(name).lower().replace("-", "_")
     return (_DATA / f"{checks.choice('preset', name, PRESETS)}.toml").read_text("utf-8")
 
 
