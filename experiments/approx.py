@@ -20,6 +20,7 @@ TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100}
 RUNS = {
     "dqn-cartpole": ("DQN", "CartPole-v1", 100_000),
     "fittedq-cartpole": ("FittedQ", "CartPole-v1", 10_000),
+    "cmaes-cartpole": ("CMAES", "CartPole-v1", 200_000),
     "sarsa-acrobot": ("LinearSarsa", "Acrobot-v1", 100_000),
     "dqn-acrobot": ("DQN", "Acrobot-v1", 150_000),
 }
@@ -27,7 +28,7 @@ TREE, TREE_STEPS = {"name": "tree", "max_depth": 4}, 10_000
 
 
 def train(name, env_id, steps, seed, episodes):
-    """Return an agent's score and processor seconds; for DQN on CartPole, also a tree's."""
+    """Return an agent's score and processor seconds; for a teacher on CartPole, also a tree's."""
     results = {}
 
     def measure(label, agent, steps):
@@ -38,7 +39,7 @@ def train(name, env_id, steps, seed, episodes):
         return agent
 
     agent = measure(name, getattr(agents, name)(gym.make(env_id), seed=seed), steps)
-    if (name, env_id) == RUNS["dqn-cartpole"][:2]:
+    if name in ("DQN", "CMAES") and env_id == "CartPole-v1":
         pupil = agents.Imitation(gym.make(env_id), teacher=agent, learner=TREE, seed=seed)
         measure("A tree of depth 4 imitating it", pupil, TREE_STEPS)
     return results

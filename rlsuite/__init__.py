@@ -66,6 +66,9 @@ for _family in FAMILIES:
     _HOMES.update(_family.exports)
 
 
+__all__ += sorted(_HOMES.keys() - {*__all__, "make_vec_env"})  # That one needs an extra.
+
+
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         globals()[name] = import_module(_MODULES[name])

@@ -144,6 +144,12 @@ class DeepAgent(Agent):
         if self._native:
             self.model.env.unwrapped.envs.single(0)
 
+    @property
+    def steps_before_learning(self) -> int:
+        """How many steps come before the first update."""
+        first = getattr(self.model, "learning_starts", None)
+        return int(self.model.n_steps * self._n_envs if first is None else first)
+
     def stepper(self) -> Callable[[int, int], None]:
         """Return the function that collects steps and trains when that is due."""
         from rlsuite.agents.deep.trainer import Streams

@@ -12,6 +12,8 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.snapshots import checked_like
 from rlsuite.envs.load.layout import Layout
 
+_SPIKE = 4.0
+
 
 class Issued(NamedTuple):
     """One issue's forecasts of relative load. Steps ahead lie on the last axis."""
@@ -86,8 +88,11 @@ class Panel(Part):
         if len(self._experts) > 1:
             self.blend.learn(leads, actual - day.change(issued.experts), actual - point)
         self.calibration.learn(day, leads, actual - point, day.change(issued.quantiles) - point)
-        for expert in self._experts.values():
-            expert.learn(day, leads, load)
+        # One reading far above all recent ones would bend a regression for months.
+        peak = max(np.abs(day.part[name]).max() for name in ("recent", "last_week"))
+        believed = leads[np.abs(load[leads]) <= (_SPIKE * peak or np.inf)]
+        for expert in self._experts.values() if believed.size else ():
+            expert.learn(day, believed, load)
 
     def get_state(self) -> dict[str, Any]:
         """Return what has been learned, and the issues that are still open."""

@@ -68,6 +68,8 @@ class FiniteMDPEnv(CompiledEnv):
         self.mdp = mdp if isinstance(mdp, FiniteMDP) else NAMED[name](**options)
         self._painter: Any = None
         actions = spaces.Discrete(self.mdp.n_actions)
+        if not isinstance(self.mdp.actions, range):
+            self.action_names = [str(action) for action in self.mdp.actions]
         super().__init__(*self.played(), actions, render_mode=render_mode, strict=strict)
 
     def played(self) -> tuple[Dynamics, spaces.Space[Any]]:

@@ -38,7 +38,7 @@ def main() -> None:
     """Run the command. Bad input gets a message; set RLSUITE_DEBUG=1 to see its traceback."""
     logging.getLogger("rlsuite").addHandler(logging.StreamHandler())
     logging.getLogger("rlsuite").setLevel(logging.INFO)
-    warnings.formatwarning = lambda message, *place: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *place: f"Warning: {message}\n"
     try:
         app(prog_name="rlsuite")
     except (ValueError, TypeError, OSError, ImportError, ArithmeticError, gym.error.Error) as error:

@@ -68,7 +68,7 @@ def dump_estimator(estimator: Any, where: str) -> bytes:
     except (UnsupportedTypeException, ValueError) as error:
         raise TypeError(
             f"Cannot save {where}, since it could not be loaded safely. {str(error).rstrip('.')}. "
-            "Use scikit-learn's own estimators, or pickle the agent for your own use."
+            "Use another estimator, or pickle the agent for your own use."
         ) from error
     return data
 

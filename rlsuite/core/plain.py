@@ -57,7 +57,7 @@ def lend(run: Run, elapsed: int, env: gym.Env[Any, Any]) -> Any:
     *wrappers, core = layers(env)
     for wrapper in wrappers:
         if isinstance(wrapper, TimeLimit):
-            wrapper._elapsed_steps = elapsed
+            vars(wrapper)["_elapsed_steps"] = elapsed
     core.last_info[:] = run.info
     return core.resume(run.state, run.env_rng, run.obs, run.mask)
 

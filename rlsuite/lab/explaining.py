@@ -21,5 +21,11 @@ def explain(
     lines.append(f"The rules:   {own}")
     if (teacher := agent.teacher) is not None:
         taught = evaluate(teacher, env or agent.env, episodes=episodes, seed=seed)
-        lines += [f"The teacher: {taught}", f"Given up:    {taught.mean - own.mean:.3g}"]
+        if own.exact and taught.exact:
+            given_up = f"{taught.mean - own.mean:.3g}"
+        else:  # Luck cancels only between the same episodes.
+            given_up = (
+                f"{(taught.returns - own.returns).mean():.3g} over the same {episodes} episodes"
+            )
+        lines += [f"The teacher: {taught}", f"Given up:    {given_up}"]
     return "\n".join(lines)

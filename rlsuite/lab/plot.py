@@ -138,7 +138,11 @@ def finish(ax: Axes, x_label: str, y_label: str, optimum: float | None = None) -
     ax.grid(alpha=0.25)
     lines = len(ax.get_legend_handles_labels()[0])
     if lines > _MOST_IN_A_LEGEND:
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2 + (lines > 10)}
+        below: dict[str, Any] = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, -0.2),
+            "ncols": 2 + (lines > 10),
+        }
         ax.legend(frameon=False, fontsize="x-small", **below)
     elif lines:
         ax.legend(frameon=False, fontsize="small")

@@ -135,3 +135,11 @@ def test_the_results_never_replace_the_input(town, tmp_path):
     town(20).to_csv(tmp_path / "forecast.csv")
     with pytest.raises(ValueError, match="would replace"):
         rlsuite.forecast(tmp_path / "forecast.csv", out=tmp_path)
+
+
+def test_one_wild_reading_does_not_spoil_the_weeks_after_it(town):
+    clean = town(50)[["time", "load"]]
+    wild = clean.copy()
+    wild.loc[24 * 17 + 16, "load"] *= 12
+    errors = [rlsuite.forecast(frame, backtest=14).scores["RMSE"] for frame in (clean, wild)]
+    assert errors[1]["Mixture"] < 1.1 * errors[0]["Mixture"]

@@ -62,7 +62,9 @@ def read_series(
         `time`, `where`, `stamps`, `timezone`, `file_timezone`, `dates`, `decimal` and `sheet`, as
         in `SeriesReader`.
     """
-    checks.options(SeriesReader, options)
+    own, readers = (checks.parameter_names(f)[2:] for f in (read_series, SeriesReader.__init__))
+    for name in options.keys() - {*readers}:
+        raise TypeError(checks.unknown("option", name, ["column", *own, *readers]))
     reader = SeriesReader(source, **options)
     return reader.series(column, role=role, kind=kind, step=step, blanks=blanks)
 

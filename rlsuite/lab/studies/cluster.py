@@ -99,4 +99,5 @@ def _run_remotely(parcel: bytes, seeds: list[int], filmed: int | None) -> list[R
             pickle.loads(pair), lambda v: LocalFile(copy_of(v)) if isinstance(v, LocalFile) else v
         )
         state["pairs"][name] = key, moved
-    return list(state["worker"].run(Block(*state["pairs"][name], seeds, filmed)))
+    key, pair = state["pairs"][name]
+    return list(state["worker"].run(Block(key, pair, seeds, filmed)))

@@ -98,7 +98,7 @@ def sensitivity(pairs: Finished, column: str) -> dict[str, Figure]:
         for number, (name, line) in enumerate(lines.items()):
             numeric = all(type(value) in (int, float) for value, _ in line)
             line = sorted(line, key=lambda point: point[0]) if numeric else line
-            xs = [value if numeric else plot.literal(str(value)) for value, _ in line]
+            xs: list[Any] = [value if numeric else plot.literal(str(value)) for value, _ in line]
             means = [samples.mean() for _, samples in line]
             errors = np.nan_to_num([plot.half_width(samples) for _, samples in line])
             ax.errorbar(

@@ -33,9 +33,7 @@ _MOST_COMPARED, _MOST_FILMS = 8, 12
 def study_report(results: Results) -> Report:
     """Return the whole page."""
     study, runs = results.study, results.runs
-    report = Report(
-        study.title, f"{len(runs):,} runs, from {len(study.seeds):,} seeds for each pair."
-    )
+    report = Report(study.title, f"Runs: {len(runs):,}. Seeds for each pair: {len(study.seeds):,}.")
     failed = runs.dropna(subset="error")
     if len(failed):
         report.section("Failed runs", "These are left out of every figure below.")
@@ -180,6 +178,6 @@ def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any
             summary[_COLUMNS[column]] = f"{mean:,.{digits}f} ± {half:,.{digits}f}"
         else:
             summary[_COLUMNS[column]] = cell_text(mean)
-    if (rows.standard_error != 0).any():
+    if (rows.standard_error != 0).any() or rows.optimum.isna().any():
         summary[_COLUMNS["mean_return"]] += " †"
     return summary

@@ -1,6 +1,7 @@
 """The pairs of env and agent that a study stands for, as plain data that a worker can build."""
 
 import importlib
+import inspect
 import itertools
 import math
 import os
@@ -166,7 +167,9 @@ def _env_setting(
                 creator = gym.envs.registration.load_env_creator(creator)
             if spec and not str(creator.__module__).startswith(("rlsuite.", "gymnasium.")):
                 source = replace(spec, entry_point=creator)  # A worker has not registered it.
-    takes = checks.parameter_names(creator.__init__) if isinstance(creator, type) else ()
+    maker: Any = creator
+    maker = maker.__init__ if inspect.isclass(creator) else maker
+    takes = checks.parameter_names(maker) if callable(maker) else ()
     test = entry.test
     if "split" in takes and "split" not in options:
         test = {"split": held_out} | (test or {})
@@ -221,7 +224,15 @@ def check(pairs: list[Pair]) -> Checked:
         result.compiled &= all(ours)
         try:
             # A user's constructor may crash or hang, so it is left to a worker.
-            result.compiled &= ours[0] and pair.build(env, 0).loop == "fused"
+            built = pair.build(env, 0) if ours[0] else None
+            result.compiled &= built is not None and built.loop == "fused"
+            needed = getattr(built, "steps_before_learning", 0)
+            if pair.budget.steps is not None and pair.budget.steps < needed:
+                reason = f"It learns nothing in fewer than {needed:,} steps. Raise its budget."
+                result.skipped.append(
+                    {"env": pair.env_name, "agent": pair.agent_name, "reason": reason}
+                )
+                continue
         except (TypeError, ValueError) as error:
             result.skipped.append(
                 {"env": pair.env_name, "agent": pair.agent_name, "reason": str(error)}

@@ -104,7 +104,12 @@ class Runner:
             "train_return": runs.episode_returns.sum(axis=1) / (episodes or np.nan),
             "cumulative_regret": runs.regrets[:, -1],
         }
-        shared = {"standard_error": 0.0, "steps": steps, "episodes": episodes, "seconds": seconds}
+        shared: dict[str, Any] = {
+            "standard_error": 0.0,
+            "steps": steps,
+            "episodes": episodes,
+            "seconds": seconds,
+        }
         shared |= {"reference": runs.reference, "episode_steps": step_limit(agent.env, None)}
         rows = (
             dict(zip(columns, row, strict=True), **shared)

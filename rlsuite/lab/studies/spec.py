@@ -31,13 +31,13 @@ class Table(BaseModel):
 class Budget(Table):
     """How long a run learns, and how it is scored. An env or an agent may have its own."""
 
-    steps: int | None = Field(None, ge=0)
-    seconds: float | None = Field(None, gt=0)
+    steps: int | None = Field(default=None, ge=0)
+    seconds: float | None = Field(default=None, gt=0)
     #: A run that takes more seconds than this is stopped and counts as failed.
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: float | None = Field(default=None, gt=0)
     #: How often the greedy policy is scored on the way.
-    evaluations: int | None = Field(None, ge=0, le=10_000)
-    evaluation_episodes: int | None = Field(None, ge=1)
+    evaluations: int | None = Field(default=None, ge=0, le=10_000)
+    evaluation_episodes: int | None = Field(default=None, ge=1)
 
     def overridden(self, other: "Budget") -> "Budget":
         """Return this budget with what `other` sets. Its steps or seconds replace both."""
@@ -60,7 +60,7 @@ class _Entry(Table):
 
     model_config = ConfigDict(extra="allow")
 
-    cls: Any = Field(None, alias="class")
+    cls: Any = Field(default=None, alias="class")
     budget: Budget = Budget()
     #: Options with several values. Each combination takes part.
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
@@ -91,7 +91,9 @@ class Study(Budget):
 
     title: str = "Study"
     #: A count, which means seeds from 0 up, or the seeds themselves.
-    seeds: list[Annotated[int, Field(ge=0, lt=2**62)]] = Field(list(range(10)), min_length=1)
+    seeds: list[Annotated[int, Field(ge=0, lt=2**62)]] = Field(
+        default=list(range(10)), min_length=1
+    )
     #: Whether each seed draws its own problem, which is then the same for every agent.
     fresh_problems: bool = False
     envs: dict[str, EnvEntry] = Field(min_length=1)

@@ -115,7 +115,7 @@ class Supervised:
             [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
+            env=os.environ | dict.fromkeys(_ONE_THREAD, "1") | {"SDL_VIDEODRIVER": "dummy"},
             start_new_session=True,  # Ctrl-C is the caller's to handle.
         )
         self._results: queue.SimpleQueue[Any] = queue.SimpleQueue()
