@@ -20,6 +20,8 @@ _MOST_ITERATIONS = 300
 _SETTLED = 1e-3
 _CAUTION = 0.65
 
+_LEAST_REFITS = 25
+
 
 class FittedQ(BatchAgent):
     """Fitted Q-iteration with any scikit-learn regressor, online or from recorded data.
@@ -114,7 +116,8 @@ class FittedQ(BatchAgent):
         enough = math.ceil(
             min(horizon / (1 + self.sweeps), _MOST_ITERATIONS / (1 + self.sweeps) ** 0.5)
         )
-        for _ in range(iterations or enough):
+        # Sweeps cannot part states that share a leaf, so the trees need their refits too.
+        for _ in range(iterations or max(enough, _LEAST_REFITS)):
             learner = regressor(self._learner, int(self.rng.integers(2**32)))
             # An action that was never tried is worth no more than the worst one that was.
             models = [

@@ -112,7 +112,8 @@ def evaluate(
     env = env_for(agent, env)
     if (
         isinstance(agent, Agent)
-        and hasattr(agent, "roster")
+        and hasattr(agent, "assumes")
+        and not hasattr(agent, "estimates_for")
         and not np.any(getattr(agent, "counts", 1))
     ):
         raise ValueError(

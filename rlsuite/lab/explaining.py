@@ -24,8 +24,6 @@ def explain(
         if own.exact and taught.exact:
             given_up = f"{taught.mean - own.mean:.3g}"
         else:  # Luck cancels only between the same episodes.
-            given_up = (
-                f"{(taught.returns - own.returns).mean():.3g} over the same {episodes} episodes"
-            )
+            given_up = f"{(taught.returns - own.returns).mean():.3g}"
         lines += [f"The teacher: {taught}", f"Given up:    {given_up}"]
     return "\n".join(lines)
