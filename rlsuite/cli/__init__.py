@@ -1,5 +1,6 @@
 """The `rlsuite` command. It parses, calls and prints; heavy imports wait until a command runs."""
 
+import io
 import logging
 import os
 import sys
@@ -39,6 +40,8 @@ def main() -> None:
     logging.getLogger("rlsuite").addHandler(logging.StreamHandler())
     logging.getLogger("rlsuite").setLevel(logging.INFO)
     warnings.formatwarning = lambda message, *place: f"Warning: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of someone's name.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="rlsuite")
     except (ValueError, TypeError, OSError, ImportError, ArithmeticError, gym.error.Error) as error:
