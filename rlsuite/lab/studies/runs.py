@@ -190,12 +190,12 @@ class Runner:
             row["episode_steps"] = float(score.lengths.mean())
         elif returns.size and score.optimum is not None and setting.test is None:
             row["cumulative_regret"] = float((score.optimum - returns).sum())
-        edges = span_edges(agent.num_timesteps, CURVE_POINTS)
-        train = np.column_stack([edges, span_means(history.steps, returns, edges)])
-        greedy = np.array(checkpoints.rows).reshape(-1, 3)
-        result = Result(
-            seed, row, np.array(regrets, float).reshape(-1, 2) if online else train, greedy
-        )
+        if online:
+            train = np.array(regrets, float).reshape(-1, 2)
+        else:
+            edges = span_edges(agent.num_timesteps, CURVE_POINTS)
+            train = np.column_stack([edges, span_means(history.steps, returns, edges)])
+        result = Result(seed, row, train, np.array(checkpoints.rows).reshape(-1, 3))
         if film and online and agent.owns_run and self._pair.is_bandit:
             result.animation = self._learning_film(seed)
         elif film:
