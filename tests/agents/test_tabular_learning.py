@@ -75,6 +75,13 @@ def test_defaults_come_within_one_percent_on_the_named_problems(name, layout):
         assert score.mean >= score.planned - 0.01 * abs(score.planned)
 
 
+@pytest.mark.parametrize("layout", ["russell_norvig", "windy", "dyna_maze", "four_rooms"])
+def test_sarsa_always_ends_its_episodes(layout):
+    for seed in range(20):
+        agent = agents.Sarsa(named(layout), seed=seed).learn(500_000)
+        assert not evaluate(agent).truncated.any()
+
+
 def test_sarsa_crosses_the_cliff():
     for seed in range(10):
         assert evaluate(agents.Sarsa(named("cliff"), seed=seed).learn(500_000)).mean >= -17
