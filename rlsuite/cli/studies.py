@@ -24,13 +24,22 @@ def demo(out: Folder = Path("rlsuite-demo")) -> None:
 
 
 def bench(
-    study: StudyFile, out: Folder = Path("results"), jobs: Jobs = None, scheduler: Scheduler = None
+    study: StudyFile,
+    out: Folder = Path("results"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    any_version: Annotated[
+        bool, typer.Option("--any-version", help="Reuse runs that another rlsuite stored.")
+    ] = False,
 ) -> None:
     """Run a study over seeds on all cores, and write a report.
 
     Runs that the folder already holds are not repeated, so the same command resumes.
     """
-    _summarise(rlsuite.benchmark(study, out=out, jobs=jobs, scheduler=scheduler), out)
+    results = rlsuite.benchmark(
+        study, out=out, jobs=jobs, scheduler=scheduler, any_version=any_version
+    )
+    _summarise(results, out)
 
 
 def tune(

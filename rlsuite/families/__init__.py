@@ -4,7 +4,9 @@ Each module here defines one `FAMILY`. It names its parts as strings, so reading
 imports none of them.
 """
 
+from collections import ChainMap
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NamedTuple
@@ -35,6 +37,8 @@ class Family(NamedTuple):
     exports: Mapping[str, str] = {}
     #: An env's ``"module:Class"`` to the ``"module:function"`` that finds its best score.
     references: Mapping[str, str] = {}
+    #: An env's ``"module:Class"`` to the ``"module:Class"`` of the `Runner` that studies it.
+    runners: Mapping[str, str] = {}
     #: Command name to the ``"module:attribute"`` of a function or a Typer group.
     commands: Mapping[str, str] = {}
     #: The ``"module:function"`` that adds this family's part to the demo's report.
@@ -45,6 +49,14 @@ def resolve(path: str) -> Any:
     """Import what a ``"module:attribute"`` string names."""
     module, attribute = path.split(":")
     return getattr(import_module(module), attribute)
+
+
+@cache
+def part_for(table: str, env_class: type) -> str | None:
+    """Return what the families' `references` or `runners` name for an env's class or its bases."""
+    paths = ChainMap[str, str](*(getattr(family, table) for family in FAMILIES))
+    names = (f"{cls.__module__}:{cls.__name__}" for cls in env_class.__mro__)
+    return next((paths[name] for name in names if name in paths), None)
 
 
 def register(env_id: str, entry_point: Any, *, max_episode_steps: int | None = None) -> None:

@@ -37,5 +37,6 @@ FAMILY = Family(
         "plot_regret": "rlsuite.lab.bandit",
     },
     references={"rlsuite.envs.bandit.base:ArmsEnv": "rlsuite.lab.bandit:best_arm"},
+    runners={"rlsuite.envs.bandit.base:ArmsEnv": "rlsuite.lab.bandit_study:BanditRunner"},
     demo="rlsuite.lab.bandit_demo:bandits",
 )

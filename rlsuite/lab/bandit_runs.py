@@ -160,7 +160,8 @@ def _changing(fields: Any) -> Iterator[Array]:
             yield value.reshape(-1)
 
 
-def _qualifies(agent: Any) -> bool:
+def plays_together(agent: Any) -> bool:
+    """Return whether `play_runs` takes an agent."""
     return (
         isinstance(agent, BanditAgent)
         and type(agent).__module__.startswith("rlsuite.")
@@ -193,7 +194,7 @@ def play_runs(
     checkpoints : list of int, optional
         The numbers of pulls after which to record, besides the last. By default, after every pull.
     """
-    if not _qualifies(agent):
+    if not plays_together(agent):
         raise TypeError(
             "play_runs needs one of rlsuite's bandit agents, built on an unwrapped "
             f"rlsuite/Bandit-v0; got {agent!r:.200}. For others, use rlsuite.benchmark."
@@ -249,20 +250,3 @@ def _whole(name: str, values: Any, low: int, high: int) -> Array:
     ):
         raise ValueError(f"{name} must be whole numbers from {low} to {high}; got {values!r:.200}.")
     return array.astype(np.int64)
-
-
-def study_block(
-    agent: Any,
-    seeds: Sequence[int] | Array,
-    steps: int,
-    *,
-    fresh_problems: bool = False,
-    checkpoints: Sequence[int] | Array = (),
-) -> Runs | None:
-    """Return a study's runs from a block of seeds, or None if they must be played one by one.
-
-    Arms that move do not qualify, as only a rollout can score the final policy on them.
-    """
-    if not (_qualifies(agent) and agent.env.unwrapped.stationary):
-        return None
-    return play_runs(agent, seeds, steps, fresh_problems=fresh_problems, checkpoints=checkpoints)

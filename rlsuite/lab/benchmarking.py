@@ -13,8 +13,9 @@ from rlsuite.core import checks
 from rlsuite.core.files import StrPath
 from rlsuite.core.progress import Progress
 from rlsuite.lab.report import Report, write_csv
+from rlsuite.lab.studies.checking import Checked, check
 from rlsuite.lab.studies.keys import pair_key
-from rlsuite.lab.studies.pairs import Checked, Pair, check, expand
+from rlsuite.lab.studies.pairs import Pair, expand
 from rlsuite.lab.studies.pool import Pool
 from rlsuite.lab.studies.results import Results
 from rlsuite.lab.studies.spec import Budget, Study, read_study
@@ -23,6 +24,10 @@ from rlsuite.lab.studies.workers import Block
 
 # With more runs than this, their Python parts would queue for the GIL.
 _MOST_RUNS_ON_THREADS = 200
+_OTHER_VERSIONS = (
+    "The folder has runs made by rlsuite %s. They are kept, but not used. To use them, give "
+    "--any-version, or any_version=True."
+)
 _log = logging.getLogger("rlsuite")
 
 
@@ -36,6 +41,7 @@ def benchmark(  # type: ignore[misc]
     out: StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    any_version: bool = False,
     report: Report | None = None,
     full: bool = False,
 ) -> pd.DataFrame | Results:
@@ -53,6 +59,8 @@ def benchmark(  # type: ignore[misc]
         How many runs at once; by default, one for each core. The results do not depend on it.
     scheduler : str, optional
         The address of a Dask scheduler to run on, such as "tcp://127.0.0.1:8786".
+    any_version : bool
+        Whether to reuse stored runs that another version of rlsuite made.
     report : Report, optional
         A page to add a section to for each env.
     full : bool
@@ -66,7 +74,8 @@ def benchmark(  # type: ignore[misc]
     if target is not None:
         target.mkdir(parents=True, exist_ok=True)
     with Store(target) as store, new_pool(checked, len(spec.seeds), jobs, scheduler) as pool:
-        results = run_pairs(spec, checked, store, pool, film=bool(target or report))
+        film = bool(target or report)
+        results = run_pairs(spec, checked, store, pool, film=film, any_version=any_version)
     if target is not None:
         write_results(results, target)
     if report is not None:
@@ -85,24 +94,37 @@ def new_pool(checked: Checked, seeds: int, jobs: int | None, scheduler: str | No
     """Return workers that suit the pairs."""
     jobs = joblib.cpu_count() if jobs is None else checks.integer("jobs", jobs, 1, 4096)
     timed = any(pair.budget.time_limit or pair.budget.seconds for pair in checked.pairs)
-    one_by_one = [p for p in checked.pairs if not p.is_bandit]
+    one_by_one = [p for p in checked.pairs if p.at_once == 1]
     few = jobs == 1 or len(one_by_one) * seeds <= _MOST_RUNS_ON_THREADS
     return Pool(jobs, threads=checked.compiled and few and not timed, scheduler=scheduler)
 
 
-def run_pairs(study: Study, checked: Checked, store: Store, pool: Pool, *, film: bool) -> Results:
+def run_pairs(
+    study: Study,
+    checked: Checked,
+    store: Store,
+    pool: Pool,
+    *,
+    film: bool,
+    any_version: bool = False,
+) -> Results:
     """Run what the store lacks, and return the results of all the pairs."""
     filmed = min(study.seeds) if film else None
     blocks = [Block(pair_key(pair), pair, study.seeds, filmed) for pair in checked.pairs]
     baselines = {}
     for pair in checked.pairs:
-        budget = study.envs[pair.env_entry].budget
-        episodes = budget.evaluation_episodes or study.evaluation_episodes
-        alone = Pair(pair.env, None, {}, Budget(evaluation_episodes=episodes), pair.env_name)
         if pair.env_name not in baselines:
+            own = study.overridden(study.envs[pair.env_entry].budget)
+            budget = Budget(evaluation_episodes=own.evaluation_episodes)
+            alone = Pair(pair.env, None, {}, budget, pair.env_name, runner=pair.runner)
             baselines[pair.env_name] = Block(pair_key(alone), alone, [0], None)
     unique = {block.key: block for block in (*blocks, *baselines.values())}
     done = {key: store.read(key) for key in unique}
+    if not any_version:
+        others = {run.version for runs in done.values() for run in runs.values() if run.version}
+        done = {key: {s: r for s, r in runs.items() if not r.version} for key, runs in done.items()}
+        if film and others:
+            _log.warning(_OTHER_VERSIONS, ", ".join(sorted(others)))
     work = [
         b._replace(seeds=[s for s in b.seeds if s not in done[key]]) for key, b in unique.items()
     ]

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import rlsuite
 from rlsuite.core.agent import Agent
 from rlsuite.core.pacing import Callback
 from rlsuite.lab.studies.keys import key_of
@@ -13,9 +14,9 @@ _LOOKS_PER_INTERVAL = 20
 
 
 def checkpoint_path(folder: Path, cls: type[Agent], settings: list[Any]) -> Path:
-    """Return a name that only the same class, settings and files give again."""
+    """Return a name that only the same class, settings, files and version give again."""
     found = mapped(settings, lambda value: located(value, Path.cwd()))
-    return folder / f"{cls.__name__}.{key_of([cls, found])[:8]}.checkpoint.zip"
+    return folder / f"{cls.__name__}.{key_of([rlsuite.__version__, cls, found])[:8]}.checkpoint.zip"
 
 
 def checkpointing(path: Path, seconds: float) -> Callback:

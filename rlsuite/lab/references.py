@@ -12,9 +12,8 @@ from rlsuite.agents.planning.solver import solve
 from rlsuite.core.arrays import Array
 from rlsuite.core.fusion import alteration, has_model, model_of
 from rlsuite.core.mdp import FiniteMDP
-from rlsuite.families import FAMILIES, resolve
+from rlsuite.families import part_for, resolve
 
-_FINDERS = {name: path for family in FAMILIES for name, path in family.references.items()}
 _known: "weakref.WeakKeyDictionary[FiniteMDP, dict[Any, Any]]" = weakref.WeakKeyDictionary()
 
 
@@ -36,10 +35,9 @@ def reference(env: gym.Env[Any, Any], seeds: Array, limit: int) -> Reference | N
     """
     if alteration(env):
         return None
-    for cls in type(env.unwrapped).__mro__:
-        if path := _FINDERS.get(f"{cls.__module__}:{cls.__name__}"):
-            found: Reference | None = resolve(path)(env.unwrapped, seeds, limit)
-            return found
+    if path := part_for("references", type(env.unwrapped)):
+        found: Reference | None = resolve(path)(env.unwrapped, seeds, limit)
+        return found
     if not has_model(env, through_features=True):
         return None
     mdp = model_of(env)

@@ -15,7 +15,8 @@ from rlsuite.core.files import StrPath, replacing
 from rlsuite.core.progress import Progress
 from rlsuite.lab.benchmarking import benchmark, new_pool, run_pairs
 from rlsuite.lab.report import write_csv
-from rlsuite.lab.studies.pairs import Checked, LocalFile, check, expand, located, mapped
+from rlsuite.lab.studies.checking import Checked, check
+from rlsuite.lab.studies.pairs import LocalFile, expand, located, mapped
 from rlsuite.lab.studies.pool import Pool
 from rlsuite.lab.studies.spec import Range, Study, read_source, read_study
 from rlsuite.lab.studies.store import Store

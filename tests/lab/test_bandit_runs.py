@@ -105,8 +105,6 @@ def test_random_play_loses_a_sixth_of_the_pulls_on_two_drawn_arms():
 
 def test_what_does_not_qualify_is_said():
     wrapped = agents.UCB1(gym.Wrapper(bandit()))
-    assert bandit_runs.study_block(wrapped, [0], 10) is None
-    assert bandit_runs.study_block(agents.UCB1(bandit(drift=0.1)), [0], 10) is None
     with pytest.raises(TypeError, match="unwrapped"):
         rlsuite.play_runs(wrapped)
     agent = agents.UCB1(bandit())

@@ -331,9 +331,11 @@ def test_a_class_runs_as_in_memory_and_a_file_as_on_disk(tmp_path, monkeypatch):
 def test_a_bandit_study_draws_regret_that_grows_to_the_total(tmp_path):
     arms = {"id": "rlsuite/Bandit-v0", "probs": [0.2, 0.8], "horizon": 300}
     envs = {"together": arms, "one by one": arms | {"wrappers": [gym.Wrapper]}}
+    envs["moving"] = arms | {"switch_every": 100}
     study = {"seeds": 2, "steps": 500, "envs": envs, "agents": {"UCB1": {}}}
     results = rlsuite.benchmark(study, out=tmp_path, full=True, jobs=1)
-    (_, together), (_, one_by_one) = results.by_pair
+    assert [pair.at_once > 1 for pair, _ in results.by_pair] == [True, False, False]
+    (_, together), (_, one_by_one), _ = results.by_pair
     for first, second in zip(together, one_by_one, strict=True):
         assert first.train == pytest.approx(second.train)
         assert first.train[-1].tolist() == pytest.approx([500, first.row["cumulative_regret"]])

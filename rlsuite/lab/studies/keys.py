@@ -1,4 +1,4 @@
-"""The key of a pair's stored runs: it changes with anything that could change their results."""
+"""The key of a pair's stored runs: it changes with anything of the user's that they depend on."""
 
 import ast
 import contextlib
@@ -22,7 +22,6 @@ import cloudpickle
 import joblib
 import numpy as np
 
-import rlsuite
 from rlsuite.core.files import read_text
 from rlsuite.core.fingerprint import global_names
 from rlsuite.lab.loading import user_object
@@ -36,17 +35,16 @@ _BOOKKEEPING |= {"__slotnames__", "__annotations__", "__parameters__", "__orig_b
 
 
 def pair_key(pair: Pair) -> str:
-    """Hash a pair's settings, data files, the user's code that it reaches, and our version."""
-    budget = pair.budget.model_dump(exclude={"time_limit"})
+    """Hash a pair's settings, its data files and the user's code that it reaches."""
+    budget = pair.budget.model_dump(exclude={"time_limit"}, exclude_none=True)
     code = [pair.agent, pair.env.source, *(wrapper for wrapper, _ in pair.env.wrappers)]
     named = [_as_on_disk(name) for name in code if _names_code(name)]
-    return key_of([pair.env, pair.agent, pair.options, budget, named])
+    return key_of([vars(pair.env), pair.agent, pair.options, budget, named])
 
 
 def key_of(values: list[Any]) -> str:
-    """Hash values with the files and the user's code that they stand for, and our version."""
-    text = _Description().of([rlsuite.__version__, values])
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    """Hash values with the files and the user's code that they stand for."""
+    return hashlib.sha256(_Description().of(values).encode()).hexdigest()[:32]
 
 
 def _names_code(name: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections import defaultdict
+from collections import Counter, defaultdict
 from importlib import metadata
 from typing import Any
 
@@ -52,12 +52,15 @@ def study_report(results: Results) -> Report:
     counted = study.seeds == list(range(len(study.seeds)))
     report.details("Seeds", f"0 to {study.seeds[-1]}" if counted else str(study.seeds))
     report.details("Settings", json.dumps(settings, indent=2, default=repr, ensure_ascii=False))
-    report.details("Versions", _versions())
+    report.details("Versions", _versions(results))
     return report
 
 
-def _versions() -> str:
-    lines = [f"rlsuite {rlsuite.__version__}", f"Python {platform.python_version()}"]
+def _versions(results: Results) -> str:
+    others = Counter(run.version for _, runs in results.by_pair for run in runs if run.version)
+    lines = [f"rlsuite {rlsuite.__version__}"]
+    lines += [f"rlsuite {version} made {count:,} of the runs" for version, count in others.items()]
+    lines.append(f"Python {platform.python_version()}")
     for name in _LIBRARIES:
         lines += [f"{name} {found.version}" for found in metadata.distributions(name=name)][:1]
     return "\n".join([*lines, f"{platform.system()} {platform.machine()}"])

@@ -13,7 +13,6 @@ from typing import Any
 import gymnasium as gym
 
 from rlsuite.core import checks
-from rlsuite.core.agent import Agent
 from rlsuite.lab.loading import agent_class, make_agent, make_env, user_object
 from rlsuite.lab.studies.spec import MAX_RUNS, AgentEntry, Budget, EnvEntry, Study
 
@@ -71,16 +70,14 @@ class Pair:
     env_entry: str = ""
     entry: str = ""
     swept: dict[str, Any] = field(default_factory=dict)
+    #: What `check` finds: the `Runner` for the env, and how many runs that plays in one go.
+    runner: str = "rlsuite.lab.studies.runs:Runner"
+    at_once: int = 1
 
     @property
     def cls(self) -> Any:
         """The agent's class."""
         return agent_class(self.agent) if isinstance(self.agent, str) else self.agent
-
-    @property
-    def is_bandit(self) -> bool:
-        """Whether the agent is a bandit's, whose runs can be played many to a compiled call."""
-        return bool(self.agent and self.cls.__module__.startswith("rlsuite.agents.bandit."))
 
     def build(self, env: gym.Env[Any, Any], seed: int) -> Any:
         """Return the untrained agent of a run."""
@@ -192,66 +189,3 @@ def located(value: Any, folder: Path) -> Any:
         if os.path.isfile(found) or found.path != Path(found):  # noqa: PTH113
             return found
     return value
-
-
-@dataclass
-class Checked:
-    """The pairs that can run, and for each of the others its env, agent and the reason."""
-
-    pairs: list[Pair] = field(default_factory=list)
-    skipped: list[dict[str, str]] = field(default_factory=list)
-    #: Whether all the pairs are rlsuite's own compiled code, which threads can run side by side.
-    compiled: bool = True
-
-
-def check(pairs: list[Pair]) -> Checked:
-    """Build each pair once. A mistake in the study is an error; an unsuitable pair is skipped."""
-    result, envs, mistakes = Checked(), {}, {}
-    for pair in pairs:
-        where = f"[envs.{pair.env_name}]"
-        try:
-            if pair.env_name not in envs:
-                envs[pair.env_name] = pair.env.make(0)
-                if pair.env.test is not None:
-                    pair.env.make(0, for_scoring=True)
-            env, where = envs[pair.env_name], f"[agents.{pair.agent_name}]"
-            if not (isinstance(pair.cls, type) and issubclass(pair.cls, Agent)):
-                raise TypeError(f"{pair.cls!r} is not a subclass of rlsuite.Agent.")
-            checks.options(pair.cls, pair.options)
-        except (TypeError, ValueError, OSError, ImportError, SyntaxError, gym.error.Error) as error:
-            raise ValueError(f"{where}: {error}") from error
-        ours = [c.__module__.startswith("rlsuite.") for c in (pair.cls, type(env.unwrapped))]
-        result.compiled &= all(ours)
-        try:
-            # A user's constructor may crash or hang, so it is left to a worker.
-            built = pair.build(env, 0) if ours[0] else None
-            result.compiled &= built is not None and built.loop == "fused"
-            needed = getattr(built, "steps_before_learning", 0)
-            if pair.budget.steps is not None and pair.budget.steps < needed:
-                reason = f"It learns nothing in fewer than {needed:,} steps. Raise its budget."
-                result.skipped.append(
-                    {"env": pair.env_name, "agent": pair.agent_name, "reason": reason}
-                )
-                continue
-        except (TypeError, ValueError) as error:
-            result.skipped.append(
-                {"env": pair.env_name, "agent": pair.agent_name, "reason": str(error)}
-            )
-            if _builds(replace(pair, options={}), env):
-                mistakes[pair.agent_name] = f"{where}: {error}"
-        else:
-            result.pairs.append(pair)
-    for name in mistakes.keys() - {pair.agent_name for pair in result.pairs}:
-        raise ValueError(mistakes[name])
-    if not result.pairs:
-        reasons = "".join("\n  {agent} on {env}: {reason}".format(**row) for row in result.skipped)
-        raise ValueError(f"No agent of the study can work on its envs.{reasons}")
-    return result
-
-
-def _builds(pair: Pair, env: gym.Env[Any, Any]) -> bool:
-    try:
-        pair.build(env, 0)
-    except (TypeError, ValueError):
-        return False
-    return True

@@ -8,11 +8,13 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self
 
+from rlsuite.core.pacing import Pacer
 from rlsuite.lab.studies.runs import Result
 from rlsuite.lab.studies.workers import Block, InThread, Supervised
 
-_BLOCK_SECONDS, _BATCH_SECONDS = 0.5, 0.25
-_PULLS_IN_A_FIRST_BLOCK = 1_000_000
+_BATCH_SECONDS = 0.25
+#: A block lasts as long as this many of a `Pacer`'s chunks: about half a second.
+_CHUNKS_IN_A_BLOCK = 16
 
 
 class Pool:
@@ -39,16 +41,11 @@ class Pool:
 
     def run(self, work: list[Block]) -> Iterator[list[tuple[str, Result]]]:
         """Yield keys and results as the runs end, a few times a second."""
-        waiting = deque((block, deque(block.seeds)) for block in work if block.seeds)
+        waiting = deque((b, deque(b.seeds), Pacer(b.pair.at_once)) for b in work if b.seeds)
         left = sum(len(block.seeds) for block in work)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        sizes = {
-            block.key: max(1, _PULLS_IN_A_FIRST_BLOCK // (block.pair.budget.steps or 2**62))
-            for block in work
-            if block.pair.is_bandit and "Contextual" not in str(block.pair.env.source)
-        }
         for worker in self._workers[:left]:
-            arguments = worker, waiting, sizes, finished
+            arguments = worker, waiting, finished
             threading.Thread(target=self._drive, args=arguments, daemon=True).start()
         while left:
             batch, until = [finished.get()], time.monotonic() + _BATCH_SECONDS
@@ -61,25 +58,20 @@ class Pool:
                 raise errors[0]
             left -= len(batch)
 
-    def _drive(
-        self, worker: Any, waiting: deque[Any], sizes: dict[str, int], finished: Any
-    ) -> None:
-        """Feed one worker blocks that take about half a second, however small the runs are."""
+    def _drive(self, worker: Any, waiting: deque[Any], finished: Any) -> None:
+        """Feed one worker blocks of even length, however small the runs are."""
         try:
             while not self._closed:
                 with self._lock:
                     if not waiting:
                         return
-                    block, seeds = waiting[0]
-                    taken = [
-                        seeds.popleft() for _ in range(min(sizes.get(block.key, 1), len(seeds)))
-                    ]
+                    block, seeds, pacer = waiting[0]
+                    taken = [seeds.popleft() for _ in range(min(pacer.size, len(seeds)))]
                     if not seeds:
                         waiting.popleft()
                 began = time.monotonic()
                 for result in worker.run(block._replace(seeds=taken)):
                     finished.put((block.key, result))
-                fitting = len(taken) * _BLOCK_SECONDS / max(time.monotonic() - began, 1e-6)
-                sizes[block.key] = max(1, int(min(fitting, 64 * len(taken))))
+                pacer.adjust(len(taken), (time.monotonic() - began) / _CHUNKS_IN_A_BLOCK)
         except Exception as error:
             finished.put(error)

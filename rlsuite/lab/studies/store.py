@@ -9,14 +9,15 @@ from typing import Self
 
 import numpy as np
 
+import rlsuite
 from rlsuite.lab.studies.runs import Result
 
 FORMAT_VERSION = 1
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
-    key TEXT, seed INTEGER, row TEXT, train BLOB, greedy BLOB, animation BLOB,
-    PRIMARY KEY (key, seed)
+    key TEXT, version TEXT, seed INTEGER, row TEXT, train BLOB, greedy BLOB, animation BLOB,
+    PRIMARY KEY (key, version, seed)
 );
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -47,18 +48,22 @@ class Store:
         self._database.close()
 
     def read(self, key: str) -> dict[int, Result]:
-        """Return the finished runs of a pair, by seed."""
-        query = "SELECT seed, row, train, greedy, animation FROM runs WHERE key = ?"
+        """Return a pair's finished runs by seed: this version's, or else the last one stored."""
+        query = """
+            SELECT seed, row, train, greedy, animation, nullif(version, :ours) FROM runs
+            WHERE key = :key ORDER BY version = :ours, rowid
+        """
         with self._explained():
+            rows = self._database.execute(query, {"key": key, "ours": rlsuite.__version__})
             return {
                 seed: Result(
                     seed,
                     json.loads(row),
                     np.frombuffer(train, "<f8").reshape(-1, 2),
                     np.frombuffer(greedy, "<f8").reshape(-1, 3),
-                    animation,
+                    *rest,
                 )
-                for seed, row, train, greedy, animation in self._database.execute(query, (key,))
+                for seed, row, train, greedy, *rest in rows
             }
 
     def add(self, results: list[tuple[str, Result]]) -> None:
@@ -68,6 +73,7 @@ class Store:
         rows = [
             (
                 key,
+                rlsuite.__version__,
                 result.seed,
                 json.dumps(result.row),
                 result.train.astype("<f8").tobytes(),
@@ -78,7 +84,9 @@ class Store:
             if "error" not in result.row
         ]
         with self._explained(), self._database:
-            self._database.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._database.executemany(
+                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", rows
+            )
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from rlsuite.families import resolve
 from rlsuite.lab.studies.keys import by_value
 from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.runs import Result, Runner
@@ -45,7 +46,7 @@ class InThread:
     def run(self, block: Block) -> Iterator[Result]:
         """Yield the block's results as they end."""
         if self._runner is None or self._runner[0] != block.key:
-            self._runner = block.key, Runner(block.pair, self._stop)
+            self._runner = block.key, resolve(block.pair.runner)(block.pair, self._stop)
         return self._runner[1].runs(block.seeds, block.filmed)
 
     def close(self) -> None:
@@ -98,7 +99,7 @@ class Supervised:
         """Compile rlsuite's own code first, so that the time limit counts only the run."""
         pair = block.pair
         if not pair.agent or ":" in str(pair.agent) or not isinstance(pair.agent, str):
-            pair = replace(pair, agent="RandomAgent", options={})
+            pair = replace(pair, agent="RandomAgent", options={}, at_once=1)
         self._send(
             Block(
                 f"warm {block.key}",
