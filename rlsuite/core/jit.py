@@ -8,16 +8,18 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
@@ -32,17 +34,50 @@ _compiling = threading.RLock()
 _this_thread = threading.local()
 
 
-class _Unoptimised(Compiler):  # type: ignore[misc]
-    """Leaves a kernel as it is until it has been inlined.
+class _Code(JITCodeLibrary):  # type: ignore[misc]
+    """Compiled code. Numba's own sets up a pipeline of passes for every mere declaration."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration and "cpython" not in function.name:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _EntryCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Code(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _Inlinable(_Code):
+    """A kernel's code, which is neither optimised nor assembled until it has been inlined.
 
     Optimised on its own, its loops would be laid out for unknown lengths and never unrolled.
     """
 
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+        self._final_module = self._get_module_for_linking()  # Keep one copy.
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
-        library = self.state.targetctx.codegen().create_library(function.__qualname__)
-        library._optimize_final_module = lambda: None
-        self.state.library = library
-        return super().compile_extra(function)
+        state = self.state
+        state.library = library = _Inlinable(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
+        result = super().compile_extra(function)
+        library.finalize()
+        # Numba finds a callee's code by its entry point, which any distinct built-in can stand for.
+        entry_point = result.__sizeof__
+        result.target_context.insert_user_function(entry_point, result.fndesc, [library])
+        return result._replace(entry_point=entry_point, type_annotation=None, metadata=None)
 
 
 def kernel(function: F) -> F:
@@ -50,7 +85,7 @@ def kernel(function: F) -> F:
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     vars(function)["is_kernel"] = True
     _kernels.add(function)
-    return cast(F, register_jitable(pipeline_class=_Unoptimised, **options)(function))
+    return cast(F, register_jitable(pipeline_class=_KernelCompiler, **options)(function))
 
 
 def jit(function: F) -> F:
@@ -118,14 +153,26 @@ def _compile(function: Any, signature: tuple[Any, ...], **options: Any) -> Calla
     )
     # The name picks the cache file, so each version and signature has a file of its own.
     clone.__qualname__ = f"{function.__name__}_{name}"
-    with _compiling:
-        dispatcher = numba.njit(**options)(clone)
+    with _compiling, _no_collecting():
+        dispatcher = numba.njit(pipeline_class=_EntryCompiler, **options)(clone)
         if digest.all_ours:
             with contextlib.suppress(RuntimeError):  # No folder is writable.
                 dispatcher._cache = _Cache(clone)
         entry_point: Callable[..., Any] = dispatcher.compile(signature)
     _this_thread.compile_seconds = time.perf_counter() - began
     return entry_point
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Put off garbage collection, which would take a sixth of the time of compiling."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -74,14 +75,21 @@ def frames(
 
 def gif(pictures: Iterable[Array], fps: float) -> bytes:
     """Return pictures as a looping GIF that rests on the last one."""
-    images = [Image.fromarray(picture) for picture in pictures]
+    packed = [(picture.shape, zlib.compress(picture.tobytes(), 1)) for picture in pictures]
+
+    def unpacked(index: int) -> Array:
+        shape, content = packed[index]
+        return np.frombuffer(zlib.decompress(content), np.uint8).reshape(shape)
+
     # With one palette for all, each frame stores only what has changed.
-    samples = [
-        np.asarray(images[i])[::2, ::2] for i in np.linspace(0, len(images) - 1, 4, dtype=int)
-    ]
+    samples = [unpacked(i)[::2, ::2] for i in np.linspace(0, len(packed) - 1, 4, dtype=int)]
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
-    durations = [max(20, round(1000 / fps))] * len(rest) + [_LAST_FRAME_MS]
+    rest = (
+        Image.fromarray(unpacked(i)).quantize(palette=palette, dither=Image.Dither.NONE)
+        for i in range(len(packed))
+    )
+    first = next(rest)
+    durations = [max(20, round(1000 / fps))] * (len(packed) - 1) + [_LAST_FRAME_MS]
     output = io.BytesIO()
     first.save(
         output, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
