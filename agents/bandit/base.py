@@ -156,6 +156,15 @@ class BanditAgent(CompiledAgent):
         variance = np.maximum(arms.squares / counts - (arms.sums / counts) ** 2, 0)
         return np.where(arms.counts > 1, np.sqrt(variance / (counts - 1)), np.inf)
 
+    def check_ready(self) -> None:
+        """Raise a ValueError if no arm has been pulled."""
+        if not self.counts.any():
+            raise ValueError(
+                f"{type(self).__name__} has pulled no arm yet, and evaluate scores the arm that it "
+                "has settled on. Call learn(pulls) first; rlsuite.play_runs scores its play on the "
+                "way."
+            )
+
     def service(self, status: int) -> None:
         """Raise the error for the reward that `update` refused."""
         reward = float(self.memory.arms.rewards.scratch[0])

@@ -147,6 +147,10 @@ class BackwardInduction(_Recurrent):
         self._prepare()
         return self._schedule
 
+    def timetable(self) -> Array:
+        """Return the schedule."""
+        return self.schedule
+
     @property
     def policy(self) -> Array:
         """The action in each state at the first step."""

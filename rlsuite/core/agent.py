@@ -253,6 +253,13 @@ class Agent:
         """
         return None
 
+    def timetable(self) -> Array | None:
+        """Return the action for each step and state, if the policy follows the clock."""
+        return None
+
+    def check_ready(self) -> None:
+        """Raise a ValueError if `evaluate` has no policy to score yet."""
+
     def get_state(self) -> dict[str, Any]:
         """Return what has been learned, for `save`: by default, the subclass's attributes."""
         skipped = self._base_attributes | {*self.transient}

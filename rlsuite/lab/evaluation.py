@@ -11,7 +11,6 @@ import numpy as np
 
 from rlsuite.agents.planning.evaluation import policy_return, schedule_return
 from rlsuite.agents.planning.plan import Plan
-from rlsuite.agents.planning.recurrent import BackwardInduction
 from rlsuite.agents.policies import action_table
 from rlsuite.core import checks
 from rlsuite.core.agent import Agent
@@ -22,6 +21,7 @@ from rlsuite.core.history import END, LENGTH, RETURN
 from rlsuite.core.loops import rollout
 from rlsuite.core.mdp import FiniteMDP
 from rlsuite.core.progress import Progress
+from rlsuite.lab.markup import html
 from rlsuite.lab.playing import env_for, episode_seeds, play
 from rlsuite.lab.references import Reference, planned_return, reference
 
@@ -35,6 +35,8 @@ class Score:
     mean : float
         The expected return if `exact`; otherwise the mean of `returns`, or where the env reports
         each step's regret, the optimum less that.
+    exact : bool
+        Whether `mean` was computed from the env's model.
     standard_error : float
         Zero if `exact`, and NaN after a single episode.
     optimum, regret : float or None
@@ -70,14 +72,24 @@ class Score:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"planned": self.planned, "_plan": None}
 
-    def __repr__(self) -> str:
+    def _figures(self) -> dict[str, str]:
         spread = self.standard_error if self.standard_error > 1e-12 * abs(self.mean) else 0
         sampled = "(one episode)" if len(self.returns) == 1 else f"± {spread:.2g}"
-        error = "(exact)" if self.exact else sampled
-        text = f"mean return {self.mean:.6g} {error}"
+        figures = {"mean return": f"{self.mean:.6g} {'(exact)' if self.exact else sampled}"}
         if self.optimum is not None:
-            text += f", optimum {self.optimum:.6g}, regret {self.regret:.3g}"
-        return text
+            figures |= {"optimum": f"{self.optimum:.6g}", "regret": f"{self.regret:.3g}"}
+        return figures
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name} {figure}" for name, figure in self._figures().items())
+
+    def _repr_html_(self) -> str:
+        """Show a table in a notebook."""
+        cells = self._figures() | {"reference": self.reference or "none is known"}
+        cells["episodes played"] = f"{len(self.returns):,}"
+        table = html(list(cells), [list(cells.values())])
+        sums = [[key, f"{values.mean():.4g}"] for key, values in self.info.items()]
+        return table + (html(["info", "mean sum in an episode"], sums) if sums else "")
 
 
 def evaluate(
@@ -102,6 +114,7 @@ def evaluate(
     env : gymnasium.Env, optional
         By default, the agent's.
     episodes, seed : int
+        How many episodes to play, and the seed that they all follow from.
     deterministic : bool
         Whether to ask for the greedy policy.
     max_steps : int, optional
@@ -110,16 +123,8 @@ def evaluate(
         The best possible mean return, for an env whose own is unknown.
     """
     env = env_for(agent, env)
-    if (
-        isinstance(agent, Agent)
-        and hasattr(agent, "assumes")
-        and not hasattr(agent, "estimates_for")
-        and not np.any(getattr(agent, "counts", 1))
-    ):
-        raise ValueError(
-            f"{type(agent).__name__} has pulled no arm yet, and evaluate scores the arm that it "
-            "has settled on. Call learn(pulls) first; rlsuite.play_runs scores its play on the way."
-        )
+    if isinstance(agent, Agent):
+        agent.check_ready()
     seeds, limit = episode_seeds(seed, episodes), step_limit(env, max_steps)
     mdp = model_of(env) if has_model(env, through_features=True) else None
     expected = None if mdp is None else _expected(agent, env, mdp, limit, deterministic)
@@ -183,8 +188,10 @@ def _expected(
     agent: Any, env: gym.Env[Any, Any], mdp: FiniteMDP, limit: int, deterministic: bool
 ) -> float | None:
     """Return the exact mean return, if the agent's actions can be listed."""
-    if isinstance(agent, Plan | BackwardInduction) and agent.schedule is not None:
+    if isinstance(agent, Plan) and agent.schedule is not None:
         return schedule_return(mdp, agent.schedule, limit)
+    if isinstance(agent, Agent) and (timetable := agent.timetable()) is not None:
+        return schedule_return(mdp, timetable, limit)
     table = _tabulated(agent, env, mdp, deterministic)
     return None if table is None else policy_return(mdp, table, limit)
 

@@ -1,6 +1,7 @@
-"""Tables as Markdown and LaTeX, in which text stays text."""
+"""Tables as HTML, Markdown and LaTeX, in which text stays text."""
 
 import re
+from html import escape
 
 _LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -15,6 +16,19 @@ _LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "±": r"$\pm$",
     "–": "--",
 }
+
+
+def html(columns: list[str], rows: list[list[str]]) -> str:
+    """Return a table for a notebook, where MathJax must leave dollar signs alone."""
+
+    def line(tag: str, cells: list[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    return (
+        '<table class="tex2jax_ignore mathjax_ignore">'
+        f"<thead>{line('th', columns)}</thead>"
+        f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
+    )
 
 
 def markdown(columns: list[str], rows: list[list[str]]) -> str:

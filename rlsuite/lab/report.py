@@ -7,6 +7,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,18 +80,25 @@ class Report:
         images = [(caption, _data_uri("gif", content)) for caption, content in captioned.items()]
         self._blocks.append({"kind": "animations", "images": images})
 
-    def write(self, path: StrPath) -> Path:
-        """Write the page, and return its path."""
+    def _page(self) -> str:
         source = (Path(__file__).parent / "templates" / "report.html").read_text("utf-8")
-        page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+        return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
             title=self.title,
             subtitle=self.subtitle,
             blocks=self._blocks,
             version=rlsuite.__version__,
         )
+
+    def write(self, path: StrPath) -> Path:
+        """Write the page, and return its path."""
         with replacing(path) as temporary:
-            temporary.write_text(page, "utf-8")
+            temporary.write_text(self._page(), "utf-8")
         return Path(path)
+
+    def _repr_html_(self) -> str:
+        """Show the page in a notebook, in a frame that keeps its styles to itself."""
+        page = escape(self._page())
+        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 640px"></iframe>'
 
     def export(self, folder: StrPath) -> None:
         """Write the figures as PDF, and the tables as Markdown and LaTeX, in two subfolders."""

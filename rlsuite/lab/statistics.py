@@ -100,7 +100,23 @@ def aggregate(
     level: float = 0.95,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Return each agent's interquartile mean ("iqm") or "mean", with `low` and `high`."""
+    """Return each agent's interquartile mean or mean over all envs, with its interval.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        A row for each run, as `benchmark` returns.
+    column : str
+        The measure. It should be on one scale in all envs.
+    statistic : {"iqm", "mean"}
+    resamples, level, seed
+        The bootstrap's size, the interval's coverage, and the seed of the resampling.
+
+    Returns
+    -------
+    DataFrame
+        The columns `agent`, the statistic, `low`, `high`, and the numbers of `envs` and `runs`.
+    """
     checks.choice("statistic", statistic, ("iqm", "mean"))
     rows = []
     for agent, own in _by_agent(runs, column):
@@ -120,7 +136,11 @@ def performance_profiles(
     level: float = 0.95,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Return the share of each agent's runs that score above each threshold."""
+    """Return the share of each agent's runs that score above each threshold.
+
+    The columns are `agent`, `threshold`, `share`, and the ends of a pointwise interval, `low` and
+    `high`. The other parameters are those of `aggregate`.
+    """
     marks, rows = np.ravel(thresholds).astype(float), list[Any]()
     for agent, own in _by_agent(runs, column):
         sample = _Sample(own, column)
@@ -143,7 +163,8 @@ def probability_of_improvement(
 ) -> pd.DataFrame:
     """Return the chance that a run of `agent` beats one of `other`, on an env that both ran.
 
-    A tie counts a half.
+    A tie counts a half. There is a row for each pair of agents, with its `probability`, `low`,
+    `high` and the number of shared `envs`. The parameters are those of `aggregate`.
     """
     rows = []
     for (agent, own), (other, theirs) in itertools.combinations(_by_agent(runs, column), 2):

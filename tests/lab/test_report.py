@@ -1,3 +1,4 @@
+import dataclasses
 import html
 import json
 import os
@@ -5,6 +6,7 @@ import re
 import shutil
 import subprocess
 
+import gymnasium as gym
 import pandas as pd
 import pytest
 
@@ -12,19 +14,20 @@ import rlsuite
 from rlsuite.lab.markup import latex, markdown
 
 NAME = '=1+1 <script>document.title="ran"</script> $\\frac_& 100% | 名前'
+GRID = {"id": "rlsuite/Grid-v0", "layout": "russell_norvig"}
+STUDY = {
+    "title": NAME,
+    "seeds": 3,
+    "steps": 5000,
+    "envs": {"../" + NAME: GRID},
+    "agents": {NAME: {"class": "QLearning", "sweep": {"epsilon": [0.1, 0.9]}}},
+}
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    study = {
-        "title": NAME,
-        "seeds": 3,
-        "steps": 5000,
-        "envs": {"../" + NAME: {"id": "rlsuite/Grid-v0", "layout": "russell_norvig"}},
-        "agents": {NAME: {"class": "QLearning", "sweep": {"epsilon": [0.1, 0.9]}}},
-    }
-    rlsuite.benchmark(study, out=folder / "out")
+    rlsuite.benchmark(STUDY, out=folder / "out")
     assert [path.name for path in folder.iterdir()] == ["out"]
     return folder / "out"
 
@@ -35,6 +38,18 @@ def test_names_stay_text_in_the_page_and_the_spreadsheet(folder):
     assert NAME in html.unescape(page)
     assert not re.search(r'(src|href)="(?!data:)', page)
     assert pd.read_csv(folder / "results.csv").agent[0] == f"'{NAME} (epsilon=0.1)"
+
+
+def test_a_notebook_shows_tables_in_which_names_stay_text():
+    results = rlsuite.benchmark(STUDY | {"seeds": 1, "steps": 0}, full=True)
+    score = rlsuite.evaluate(rlsuite.agents.solve(env := gym.make(**GRID)), env, episodes=1)
+    score = dataclasses.replace(score, info={NAME: score.returns})
+    (page,) = re.findall(r'srcdoc="([^"<>]*)"', results._repr_html_())
+    for shown in html.unescape(page), results.runs.head(1)._repr_html_(), score._repr_html_():
+        assert "<table" in shown
+        assert "<script" not in shown
+        assert "=1+1 &lt;script&gt;" in shown
+    assert f"<td>{score.optimum:.6g}</td>" in score._repr_html_()
 
 
 def test_names_stay_text_in_markdown_and_latex():

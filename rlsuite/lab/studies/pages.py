@@ -27,7 +27,7 @@ _COLUMNS = {
     "cumulative_regret": "cumulative regret",
 }
 _LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
-_MOST_COMPARED, _MOST_FILMS = 8, 12
+_MOST_COMPARED = 8
 
 
 def study_report(results: Results) -> Report:
@@ -42,7 +42,7 @@ def study_report(results: Results) -> Report:
             {"env": env, "agent": agent, "seeds": checks.some(seeds), "cause": error}
             for (env, agent, error), seeds in groups
         )
-    _add_aggregates(report, runs)
+    _add_aggregates(report, runs, results.agent_numbers)
     add_envs(report, results)
     if len(results.skipped):
         report.section("Pairs that cannot work")
@@ -70,7 +70,7 @@ def _interval(point: float, low: float, high: float) -> str:
     return f"{point:.3f}" + ("" if np.isnan(low) else f" [{low:.3f}, {high:.3f}]")
 
 
-def _add_aggregates(report: Report, runs: pd.DataFrame) -> None:
+def _add_aggregates(report: Report, runs: pd.DataFrame, colours: dict[str, int]) -> None:
     """Add a section for each set of envs: only agents that ran on the same ones are compared."""
     scored = runs.dropna(subset="score")
     covered = {agent: tuple(own.env.unique()) for agent, own in scored.groupby("agent", sort=False)}
@@ -78,7 +78,6 @@ def _add_aggregates(report: Report, runs: pd.DataFrame) -> None:
         envs: [agent for agent, own in covered.items() if set(envs) <= set(own)]
         for envs in covered.values()
     }
-    colours = {name: number for number, name in enumerate(runs.agent.unique())}
     for envs, agents in groups.items():
         rows = scored[scored.agent.isin(agents) & scored.env.isin(envs)]
         resamples = int(np.clip(4e7 // len(rows), 200, 2000))
@@ -137,7 +136,7 @@ def add_envs(report: Report, results: Results) -> None:
     for pair, runs in results.by_pair:
         if finished := [run for run in runs if "error" not in run.row]:
             by_env[pair.env_name].append((pair, finished))
-    colours = {name: number for number, name in enumerate(results.runs.agent.unique())}
+    colours = results.agent_numbers
     for env_name, pairs in by_env.items():
         rows = results.runs[(results.runs.env == env_name) & results.runs.error.isna()]
         first = pairs[0][1][0].row
@@ -168,7 +167,7 @@ def add_envs(report: Report, results: Results) -> None:
             for run in [min(runs, key=lambda run: run.seed)]
             if run.animation
         }
-        report.animations(dict(list(films.items())[:_MOST_FILMS]))
+        report.animations(films)
 
 
 def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ _MEASURES = (
 
 @dataclass(repr=False)
 class Results:
-    """All that a study found.
+    """All that a study found. A notebook shows it as the report.
 
     Attributes
     ----------
@@ -50,6 +50,11 @@ class Results:
         """A row for each run."""
         return pd.concat([self._table(*each) for each in self.by_pair], ignore_index=True)
 
+    @cached_property
+    def agent_numbers(self) -> dict[str, int]:
+        """Each agent's place in the study, which gives it the same colour in every figure."""
+        return {name: number for number, name in enumerate(self.runs.agent.unique())}
+
     def _table(self, pair: Pair, results: list[Result]) -> pd.DataFrame:
         def column(name: str, kind: type = float) -> Array:
             return np.array([result.row.get(name) for result in results], kind)
@@ -67,8 +72,10 @@ class Results:
         return pd.DataFrame(table | {name: column(name, object) for name in ("reference", "error")})
 
     def _repr_html_(self) -> str:
-        means = self.runs.groupby(["env", "agent"], sort=False).mean(numeric_only=True)
-        return str(means.drop(columns="seed").to_html() + self.summary.to_html(index=False))
+        """Show the report in a notebook."""
+        from rlsuite.lab.studies.pages import study_report
+
+        return study_report(self)._repr_html_()
 
     def gap(self, env_name: str, *, online: bool) -> float:
         """Return the regret that scores zero: that of the better baseline, unless it is optimal.

@@ -104,7 +104,7 @@ class Study(Budget):
     def _listed(cls, seeds: Any) -> Any:
         if isinstance(seeds, Iterable) and not isinstance(seeds, str):
             return list(dict.fromkeys(seeds))
-        return list(range(checks.integer("seeds", seeds, 1, MAX_RUNS)))
+        return list(range(checks.integer("their number", seeds, 1, MAX_RUNS)))
 
     @field_validator("agents", mode="before")
     @classmethod
@@ -133,7 +133,7 @@ def read_source(source: StrPath | Mapping[str, Any]) -> tuple[dict[str, Any], Pa
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(
             f"{source} is not valid TOML: {error}. Put text in straight quotes, write decimals "
-            "with a point, and use / in paths."
+            "with a point, use / in paths, and replace any no-break spaces."
         ) from error
     return {"title": Path(source).stem, **content}, Path(source).resolve().parent
 
