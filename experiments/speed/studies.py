@@ -1,12 +1,14 @@
 """Studies: scaling over cores, tiny runs, resuming, and bootstrap intervals beside rliable."""
 
-import resource
+import contextlib
 import tempfile
+import threading
 import time
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+import psutil
 from timing import one_core, peer, row, seconds
 
 import rlsuite
@@ -18,6 +20,21 @@ def timed(study, **options):
     began = time.perf_counter()
     rlsuite.benchmark(study, **options)
     return time.perf_counter() - began
+
+
+@contextlib.contextmanager
+def memory():
+    """Yield a list that gathers samples of the megabytes of this process and its workers."""
+    samples, ended, caller = [], threading.Event(), psutil.Process()
+
+    def watch():
+        while not ended.wait(0.1):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                samples.append(sum(p.memory_info().rss for p in (caller, *caller.children())) / 1e6)
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield samples
+    ended.set()
 
 
 def scaling(name, agent, env, steps):
@@ -37,11 +54,10 @@ def tiny_runs():
     tiny = {"steps": 1000, "envs": {"grid": GRID}, "agents": {"QLearning": {}}}
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         for count, out in (10_000, small), (100_000, large):
-            taken = timed(tiny | {"seeds": count}, out=out)
-            kinds = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-            own, worker = (resource.getrusage(kind).ru_maxrss / 1024 for kind in kinds)
-            memory = f"{own:.0f} MB, and {worker:.0f} MB a worker"
-            print(f"| {count:,} runs of 1,000 steps | {taken:.1f} s, {memory} | | | 60 s, 1 GB |")
+            with memory() as megabytes:
+                taken = timed(tiny | {"seeds": count}, out=out)
+            ours = f"{taken:.1f} s, {max(megabytes):.0f} MB in all"
+            print(f"| {count:,} runs of 1,000 steps | {ours} | | | 60 s, 1 GB |", flush=True)
         with mock.patch("rlsuite.lab.benchmarking.write_results"):
             taken = timed(tiny | {"seeds": 10_000}, out=small)
         print(f"| Resuming 10,000 finished runs, before the report | {taken:.2f} s | | | 5 s |")

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -24,6 +25,8 @@ from rlsuite.lab.studies.workers import Block
 
 # With more runs than this, their Python parts would queue for the GIL.
 _MOST_RUNS_ON_THREADS = 200
+#: The report shows an episode of only so many agents on an env.
+_MOST_FILMS, _NO_SEED = 12, -1
 _OTHER_VERSIONS = (
     "The folder has runs made by rlsuite %s. They are kept, but not used. To use them, give "
     "--any-version, or any_version=True."
@@ -65,6 +68,14 @@ def benchmark(  # type: ignore[misc]
         A page to add a section to for each env.
     full : bool
         Whether to return `Results`, with curves and statistics as further DataFrames.
+
+    Returns
+    -------
+    DataFrame or Results
+        The columns are `env`, `agent` and `seed`; the final greedy policy's `mean_return`,
+        `standard_error`, `optimum`, `regret` and `reference`; `train_return` and
+        `cumulative_regret` for the play while learning; the normalised `score`; and `steps`,
+        `episodes`, `seconds` and `error`.
     """
     spec, folder = read_study(study)
     checked = check(expand(spec, folder))
@@ -109,10 +120,11 @@ def run_pairs(
     any_version: bool = False,
 ) -> Results:
     """Run what the store lacks, and return the results of all the pairs."""
-    filmed = min(study.seeds) if film else None
-    blocks = [Block(pair_key(pair), pair, study.seeds, filmed) for pair in checked.pairs]
-    baselines = {}
+    blocks, baselines, films = [], {}, Counter[str]()
     for pair in checked.pairs:
+        films[pair.env_name] += 1
+        filmed = min(study.seeds) if films[pair.env_name] <= _MOST_FILMS else _NO_SEED
+        blocks.append(Block(pair_key(pair), pair, study.seeds, filmed if film else None))
         if pair.env_name not in baselines:
             own = study.overridden(study.envs[pair.env_entry].budget)
             budget = Budget(evaluation_episodes=own.evaluation_episodes)

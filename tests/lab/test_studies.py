@@ -17,11 +17,14 @@ import pytest
 import rlsuite
 from rlsuite.agents import QLearning
 from rlsuite.core.archive import read_archive
+from rlsuite.lab.report import Report
 from rlsuite.lab.studies.keys import pair_key
 from rlsuite.lab.studies.pairs import expand
+from rlsuite.lab.studies.pool import Pool
 from rlsuite.lab.studies.runs import Result
 from rlsuite.lab.studies.spec import read_study
 from rlsuite.lab.studies.store import Store
+from rlsuite.lab.studies.workers import Block, InThread
 
 GRID = {"id": "rlsuite/Grid-v0", "layout": "russell_norvig", "max_episode_steps": 50}
 SMALL = {"seeds": 3, "steps": 300, "envs": {"grid": GRID}, "agents": {"QLearning": {}}}
@@ -69,21 +72,29 @@ class = "mine.py:Slow"
 """
 
 
+def furnished(folder):
+    for name, text in {"mine.py": AGENTS, "study.toml": STUDY, "map.txt": "S..\n.#G\n"}.items():
+        (folder / name).write_text(text)
+    return folder
+
+
 @pytest.fixture
 def folder(tmp_path):
-    for name, text in {"mine.py": AGENTS, "study.toml": STUDY, "map.txt": "S..\n.#G\n"}.items():
-        (tmp_path / name).write_text(text)
-    return tmp_path
+    return furnished(tmp_path)
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     """The results.csv of STUDY, run in one go."""
-    folder = tmp_path_factory.mktemp("unbroken")
-    for name, text in {"mine.py": AGENTS, "study.toml": STUDY, "map.txt": "S..\n.#G\n"}.items():
-        (folder / name).write_text(text)
+    folder = furnished(tmp_path_factory.mktemp("unbroken"))
     rlsuite.benchmark(folder / "study.toml", out=folder, jobs=1)
     return (folder / "results.csv").read_text()
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing the report takes longer than a small study."""
+    monkeypatch.setattr("rlsuite.lab.studies.pages.study_report", lambda _: Report(""))
 
 
 def stored(folder):
@@ -116,6 +127,22 @@ def test_a_row_is_what_training_by_hand_gives_for_any_number_of_jobs():
     assert row.cumulative_regret == pytest.approx((score.optimum - agent.history.returns).sum())
 
 
+def test_the_last_runs_are_shared_out_evenly(monkeypatch):
+    sizes = []
+
+    def run(self, block):
+        sizes.append(len(block.seeds))
+        return [Result(seed, {}) for seed in block.seeds]
+
+    monkeypatch.setattr(InThread, "run", run)
+    block = Block("key", expand(*read_study(SMALL))[0], list(range(300)), None)
+    with Pool(2, threads=True) as pool:
+        seeds = [result.seed for batch in pool.run([block]) for _, result in batch]
+    assert sorted(seeds) == block.seeds
+    assert 1 < max(sizes) <= 100
+    assert sizes.count(1) >= 3
+
+
 def test_scores_run_from_the_better_baseline_to_the_optimum():
     # On the cliff, standing still costs 100 and random play far more.
     cliff = GRID | {"layout": "cliff", "max_episode_steps": 100}
@@ -146,7 +173,7 @@ def test_sweeps_skipped_pairs_timed_budgets_and_envs_without_a_reference():
     [
         ({"sedes": 3}, "Did you mean 'seeds'"),
         ({"steps": None}, "needs a budget"),
-        ({"seeds": 10**9}, "seeds must be a whole number from 1 to 10,000,000"),
+        ({"seeds": 10**9}, "seeds: their number must be a whole number from 1 to 10,000,000"),
         (
             {"agents": {"q": {"class": "QLearning", "gama": 1}}},
             r"\[agents.q\].*Did you mean 'gamma'",
@@ -190,12 +217,36 @@ def test_a_key_changes_with_exactly_what_a_pair_depends_on(folder):
     assert changed_by("helper.py", "1", "2") == slow
 
 
-def test_more_seeds_and_agents_run_only_what_is_new(tmp_path):
+def test_more_seeds_and_agents_run_only_what_is_new(tmp_path, no_report):
     first = rlsuite.benchmark(SMALL, out=tmp_path)
     more = SMALL | {"seeds": 4, "agents": {"renamed": {"class": "QLearning"}, "RandomAgent": {}}}
     second = rlsuite.benchmark(more, out=tmp_path)
     assert second.seconds[:3].equals(first.seconds)  # A repeated run would take another time.
     assert stored(tmp_path) == 8 + 1  # The last is the env's baselines.
+
+
+def test_a_folder_from_an_earlier_version_opens_and_resumes(tmp_path, monkeypatch, caplog):
+    """Later versions must pass this with the fixture as it is."""
+    shutil.copytree(Path(__file__).parent.parent / "fixtures" / "study-0.1.0", tmp_path / "old")
+    monkeypatch.chdir(tmp_path / "old")
+    monkeypatch.setattr(rlsuite, "__version__", "99.0")
+    before, timings = pd.read_csv("results.csv"), pd.read_csv("timings.csv")
+    study = tomllib.loads(Path("study.toml").read_text())
+
+    runs = rlsuite.benchmark(study | {"seeds": 3}, out=".", any_version=True)
+    after = pd.read_csv("results.csv").query("seed < 2").reset_index(drop=True)
+    pd.testing.assert_frame_equal(after[before.columns], before)
+    assert runs.query("seed < 2").seconds.tolist() == pytest.approx(timings.seconds.tolist())
+    assert stored(".") == 3 + 1  # Only the third seed was run.
+    page = Path("report.html").read_text("utf-8")
+    assert "rlsuite 0.1.0 made 2 of the runs" in page
+    assert "data:image/gif" in page
+
+    monkeypatch.setattr("rlsuite.lab.benchmarking.write_results", lambda *_: None)
+    again = rlsuite.benchmark(study, out=".")
+    assert "made by rlsuite 0.1.0" in caplog.text
+    assert not again.seconds.isin(runs.seconds).any()
+    assert stored(".") == 4 + 3  # The old runs and baselines are still there.
 
 
 def test_runs_that_raise_hang_or_die_are_recorded_and_the_others_go_on(folder, command):
@@ -267,7 +318,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(folder, unbroken, 
     assert (folder / "results" / "results.csv").read_text() == unbroken
 
 
-def test_tuning_finds_the_setting_that_learns_and_writes_a_study(tmp_path):
+def test_tuning_finds_the_setting_that_learns_and_writes_a_study(tmp_path, no_report):
     tunable = {
         "step_size": 0.0,
         "tune": {"step_size": [0.0, 0.2], "epsilon": {"low": 0.2, "high": 0.5}},
@@ -303,7 +354,7 @@ def test_a_killed_training_resumes_from_its_checkpoint(tmp_path, command):
     assert (resumed["history"]["log"] == whole["history"]["log"]).all()
 
 
-def test_a_class_runs_as_in_memory_and_a_file_as_on_disk(tmp_path, monkeypatch):
+def test_a_class_runs_as_in_memory_and_a_file_as_on_disk(tmp_path, monkeypatch, no_report):
     (tmp_path / "course.py").write_text("ACTION = 0")
     (tmp_path / "steady.py").write_text(
         "import rlsuite\nfrom course import ACTION\n"
@@ -328,7 +379,7 @@ def test_a_class_runs_as_in_memory_and_a_file_as_on_disk(tmp_path, monkeypatch):
     assert final_returns() == [0, 1]
 
 
-def test_a_bandit_study_draws_regret_that_grows_to_the_total(tmp_path):
+def test_a_bandit_study_draws_regret_that_grows_to_the_total(tmp_path, no_report):
     arms = {"id": "rlsuite/Bandit-v0", "probs": [0.2, 0.8], "horizon": 300}
     envs = {"together": arms, "one by one": arms | {"wrappers": [gym.Wrapper]}}
     envs["moving"] = arms | {"switch_every": 100}

@@ -19,7 +19,6 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
-import joblib
 import numpy as np
 
 from rlsuite.core.files import read_text
@@ -179,6 +178,8 @@ class _Description:
         elif isinstance(value, functools.partial | functools.cached_property):
             yield self.of([getattr(value, name, None) for name in ("func", "args", "keywords")])
         elif isinstance(value, np.ndarray) or not self._is_plain(value):
+            import joblib  # A worker has no use for it.
+
             try:
                 yield str(joblib.hash(value))
             except Exception:  # A lock or an open file: nothing that a result could depend on.

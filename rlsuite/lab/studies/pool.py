@@ -30,6 +30,7 @@ class Pool:
         else:
             self._workers = [InThread() if threads else Supervised() for _ in range(jobs)]
         self._lock, self._closed = threading.Lock(), False
+        self._unassigned = 0
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +43,7 @@ class Pool:
     def run(self, work: list[Block]) -> Iterator[list[tuple[str, Result]]]:
         """Yield keys and results as the runs end, a few times a second."""
         waiting = deque((b, deque(b.seeds), Pacer(b.pair.at_once)) for b in work if b.seeds)
-        left = sum(len(block.seeds) for block in work)
+        left = self._unassigned = sum(len(block.seeds) for block in work)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for worker in self._workers[:left]:
             arguments = worker, waiting, finished
@@ -66,7 +67,11 @@ class Pool:
                     if not waiting:
                         return
                     block, seeds, pacer = waiting[0]
-                    taken = [seeds.popleft() for _ in range(min(pacer.size, len(seeds)))]
+                    # Towards the end blocks shrink, so that all workers finish together.
+                    share = self._unassigned // (2 * len(self._workers) - 1)
+                    size = min(pacer.size, max(share, block.pair.at_once), len(seeds))
+                    taken = [seeds.popleft() for _ in range(size)]
+                    self._unassigned -= size
                     if not seeds:
                         waiting.popleft()
                 began = time.monotonic()

@@ -33,6 +33,7 @@ class Block(NamedTuple):
     key: str
     pair: Pair
     seeds: list[int]
+    #: The seed whose run is animated. None says that no report will be made.
     filmed: int | None
 
 
@@ -137,6 +138,8 @@ class Supervised:
             raise TimeoutError from None
         if result is None:
             raise EOFError
+        # Each pickle brings its own copies of the column names, which would double a row's size.
+        result.row = {sys.intern(name): value for name, value in result.row.items()}
         return result
 
     def _kill(self) -> int:
