@@ -27,6 +27,7 @@ def env_or_stand_in(who: str, given: EnvOrArms, observations: Any) -> gym.Env[An
                 f"{who} needs Discrete actions, one for each arm, but this env has "
                 f"{given.action_space}. Use an agent for continuous actions, such as CMAES."
             )
+        checks.integer("The number of arms", given.action_space.n, 1, MAX_ARMS)
         return given
     if isinstance(given, numbers.Real):
         names, count = None, checks.integer("The number of arms", given, 1, MAX_ARMS)

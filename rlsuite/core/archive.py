@@ -16,7 +16,10 @@ from rlsuite.core.schedules import Schedule
 
 FORMAT_VERSION = 1
 MAX_BYTES = 16 * 2**30
-MAX_MANIFEST_BYTES = 2**28
+#: Parsed JSON takes up to this many times the memory of its text.
+_MANIFEST_WEIGHT = 64
+#: The longest that a space or an empty array may be. Neither takes room in the file.
+_MOST_ENTRIES = 2**24
 _MANIFEST = "manifest.json"
 _CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _SMALL = 64
@@ -33,12 +36,19 @@ _SPACES: dict[str, tuple[Any, tuple[str, ...]]] = {
 def write_archive(path: StrPath, content: dict[str, Any]) -> None:
     """Write nested containers of numbers, text, arrays, estimators and spaces, atomically."""
     arrays: list[Array] = []
-    manifest = {"format": FORMAT_VERSION} | _encode(content, arrays, "")
+    manifest = json.dumps(
+        {"format": FORMAT_VERSION} | _encode(content, arrays, ""), allow_nan=False
+    )
+    if sum(array.nbytes for array in arrays) + _MANIFEST_WEIGHT * len(manifest) > MAX_BYTES:
+        raise ValueError(
+            f"{path} could not be loaded again: it would need over {MAX_BYTES >> 30} GiB. "
+            "Keep less, or keep it in arrays."
+        )
     with (
         replacing(path) as temporary,
         zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
+        archive.writestr(_MANIFEST, manifest)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
@@ -49,12 +59,9 @@ def read_archive(path: StrPath) -> dict[str, Any]:
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             with zipfile.ZipFile(file) as archive:
-                if (
-                    sum(member.file_size for member in archive.infolist()) > MAX_BYTES
-                    or archive.getinfo(_MANIFEST).file_size > MAX_MANIFEST_BYTES
-                ):
-                    raise ValueError(f"It unpacks to more than {MAX_BYTES >> 30} GiB.")
-                manifest = json.loads(archive.read(_MANIFEST))
+                _require_room(archive)
+                with archive.open(_MANIFEST) as member:
+                    manifest = json.loads(member.read(archive.getinfo(_MANIFEST).file_size))
                 if manifest["format"] == FORMAT_VERSION:
                     return dict(_decode(manifest, archive, set()))
         except Exception as error:  # Each layer of a damaged zip fails in a way of its own.
@@ -68,9 +75,29 @@ def read_archive(path: StrPath) -> dict[str, Any]:
 def damaged(path: StrPath, cause: Exception) -> ValueError:
     """Return the error for a file that cannot be loaded."""
     reason = f"Missing {cause}" if isinstance(cause, KeyError) else str(cause).rstrip(".")
+    if isinstance(cause, MemoryError):
+        return ValueError(
+            f"{path} is too large to load, or is damaged. {reason:.300}".strip() + "."
+        )
     return ValueError(
-        f"{path} is damaged, or was not saved by rlsuite. {reason}. Copy or save it again."
+        f"{path} is damaged, or was not saved by rlsuite. {reason:.600}. Copy or save it again."
     )
+
+
+def _require_room(archive: zipfile.ZipFile) -> None:
+    """Refuse an archive that memory cannot hold twice: as it is read, and within the agent."""
+    members, room = archive.infolist(), MAX_BYTES
+    # The other methods unpack without limit, whatever size a member states.
+    if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
+        raise ValueError("It is not compressed as rlsuite compresses")
+    if hasattr(os, "sysconf"):
+        room = min(room, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
+    needed = sum(member.file_size for member in members)
+    needed += _MANIFEST_WEIGHT * archive.getinfo(_MANIFEST).file_size
+    if needed > room:
+        raise MemoryError(
+            f"It needs {needed / 2**30:,.1f} GiB, and the limit here is {room / 2**30:.1f} GiB"
+        )
 
 
 def _encode(value: Any, arrays: list[Array], where: str) -> Any:
@@ -134,15 +161,15 @@ def _decode(data: Any, archive: zipfile.ZipFile, used: set[int]) -> Any:
         case "float":
             return float(value)
         case "small" if np.dtype(value[0]).kind in "biuf":
-            return np.array(value[2], value[0]).reshape(value[1])
+            return _bounded(np.array(value[2], value[0]).reshape(value[1]))
         case "array" if type(value) is int and value not in used:
             used.add(value)  # Reading one member many times would get round the size limit.
-            return _read_array(archive, f"{value}.npy")
+            return _bounded(_read_array(archive, f"{value}.npy"))
         case "dict":
             return dict(value)
         case "schedule":
             return Schedule(*value)
-        case "deque":
+        case "deque" if isinstance(value[0], list):
             return deque(*value)
         case "estimator":
             from rlsuite.core.estimators import load_estimator
@@ -154,8 +181,19 @@ def _decode(data: Any, archive: zipfile.ZipFile, used: set[int]) -> Any:
             return generator
     if kind in _SPACES:
         cls, fields = _SPACES[kind]
-        return cls(**{field: value[field] for field in fields})
+        space = cls(**{field: value[field] for field in fields})
+        if kind == "MultiBinary" and math.prod(space.shape) > _MOST_ENTRIES:
+            raise ValueError(f"It names a space of over {_MOST_ENTRIES:,} entries")
+        return space
+    if kind not in _CONTAINERS or not isinstance(value, list):
+        raise ValueError(f"It holds an unreadable {kind!r:.40}")
     return _CONTAINERS[kind](value)
+
+
+def _bounded(array: Array) -> Array:
+    if not array.nbytes and math.prod(filter(None, array.shape)) > _MOST_ENTRIES:
+        raise ValueError(f"It holds an empty array of shape {array.shape}")
+    return array
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:

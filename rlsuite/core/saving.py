@@ -130,7 +130,9 @@ def load_agent(
         agent.reseed(saved["seed"])
         _restore_progress(agent, saved)
         agent.set_state(saved["state"])
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except ImportError:  # A missing extra is no fault of the file's.
+        raise
+    except Exception as error:  # Settings from a file reach libraries that each fail their own way.
         raise damaged(path, error) from error
     return agent
 
