@@ -18,6 +18,7 @@ BOOSTING = {
     "learning_rate": 0.15,
     "min_samples_leaf": 20,
     "max_features": 0.3,
+    "max_bins": 107,  # `Regressor` rounds to this many levels. Spare bins cost time and memory.
 }
 SLOW, FAST = 0.9995, 0.996
 
@@ -119,7 +120,7 @@ class Mixture(LoadAgent):
     ----------
     env : gymnasium.Env
     learner : str, dict or estimator, optional
-        As for `Forecaster`.
+        As for `Forecaster`. "none" leaves that expert out, and scikit-learn is then not loaded.
     seed : int, optional
     """
 
@@ -131,15 +132,17 @@ class Mixture(LoadAgent):
 
     def experts(self, layout: Layout) -> dict[str, Expert]:
         """Return all the experts."""
-        name, learner = "Learner", self.learner_choice
-        if learner is None:
-            name, learner = "Boosting", BOOSTING
-        return {
+        experts = {
             "Yesterday": Repeat("yesterday"),
             "Last week": Repeat("last_week"),
             "Vanilla": VanillaRegression(layout),
             "Least squares": LeastSquares(layout, SLOW),
             "Least squares, short memory": LeastSquares(layout, FAST),
             "Neural network": NeuralNetwork(layout, self.seed),
-            name: Regressor(layout, learner, self.seed, 365, thinning=3),
         }
+        name, learner = "Learner", self.learner_choice
+        if learner is None:
+            name, learner = "Boosting", BOOSTING
+        if learner != "none":
+            experts[name] = Regressor(layout, learner, self.seed, 365, thinning=3)
+        return experts

@@ -106,7 +106,12 @@ class Regressor(Expert):
 
     def _prepared(self, inputs: Array) -> Array:
         """Round inputs to a hundred levels for trees, which then spend no time finding bins."""
-        return np.rint(12 * np.arcsinh(4 * inputs)) if self._trees else inputs
+        if not self._trees:
+            return inputs
+        levels = 4 * inputs
+        np.arcsinh(levels, out=levels)
+        levels *= 12
+        return np.asarray(np.rint(levels, out=levels))
 
     def forecast(self, day: Day) -> Array:
         """Return the model's forecast. One call of the model serves a whole batch of days."""
@@ -136,4 +141,6 @@ class Regressor(Expert):
     def set_state(self, state: dict[str, Any]) -> None:
         """Take over the examples and the fitted model."""
         super().set_state(state)
+        if not (state["model"] is None or hasattr(state["model"], "predict")):
+            raise ValueError("It holds no regressor where one belongs")
         self._model, self._predicted = state["model"], None

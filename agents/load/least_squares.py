@@ -1,6 +1,7 @@
 """Recursive least squares, with a model for each step ahead."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -9,6 +10,7 @@ from rlsuite.agents.load.features import POSITION_INPUTS, Day, input_count
 from rlsuite.agents.load.parts import Expert
 from rlsuite.core.arrays import Array
 from rlsuite.core.jit import jit
+from rlsuite.core.snapshots import indices_within
 from rlsuite.envs.load.layout import Layout
 
 #: The ridge penalty on each input at the start, and how many observations that belief is worth.
@@ -91,6 +93,12 @@ class LeastSquares(Expert):
         self.filled[leads] += 1
         if self.filled.max() >= min(7 + 3 * self.solves, _LONGEST_PERIOD):
             self._solve()
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Take over what `get_state` returned, checking it."""
+        super().set_state(state)
+        if not indices_within(self.filled, _LONGEST_PERIOD):
+            raise ValueError("It counts more waiting rows than it holds")
 
     def _solve(self) -> None:
         determined = 1 - self.penalty * np.diagonal(self.covariance, axis1=1, axis2=2)

@@ -77,7 +77,7 @@ def forecast(
         str | None, _option("The zone of a temperature file's stamps, if not local.", "ZONE")
     ] = None,
     learner: Annotated[
-        str | None, _option("The mixture's regressor, such as forest.", "NAME")
+        str | None, _option("The mixture's regressor, such as forest, or none.", "NAME")
     ] = None,
     agent: Annotated[
         list[str] | None, _option("Also score this agent, such as CMAES.", "NAME")

@@ -14,11 +14,11 @@ _DAYS, _TESTED = 200, 56
 
 
 def demo(report: Report) -> Any:
-    """Backtest the forecasters, and a policy search, on some months of the Portuguese clients."""
+    """Backtest the forecasters on some months of the Portuguese clients."""
     whole = sources.as_series("portugal")
     kept = whole.values[:"2014-11-20"].tail(_DAYS * whole.per_day)
     series = dataclasses.replace(whole, values=kept, estimates=kept)
-    result = forecast(series, country="PT", backtest=_TESTED, agents={"CMAES": {"steps": 100_000}})
+    result = forecast(series, country="PT", backtest=_TESTED, learner="none")
     report.section(
         "Load forecasting",
         f"{sources.SHIPPED['portugal'].credit} Each midnight, the next 24 hours are forecast from "

@@ -11,7 +11,7 @@ from rlsuite.core.timeseries import TimeSeries
 from rlsuite.lab.forecasting.result import MAIN, Forecast
 from rlsuite.lab.forecasting.scores import near_zero
 from rlsuite.lab.plot import COLOURS
-from rlsuite.lab.report import Report, new_figure
+from rlsuite.lab.report import Report, cell_text, new_figure
 
 _INK = "#262e3e"
 _LISTED = 10
@@ -25,7 +25,7 @@ def add_forecast(report: Report, result: Forecast) -> None:
     unit = f" {series.unit}".rstrip()
     report.section(
         "The forecast",
-        f"It peaks at {peak['forecast']:,.5g}{unit} on {peak['time']:%A %d %B %Y at %H:%M}. "
+        f"It peaks at {cell_text(peak['forecast'])}{unit} on {peak['time']:%A %d %B %Y at %H:%M}. "
         "The load should fall within the band four times in five.",
     )
     report.figures({"The last days and the forecast": forecast_figure(result)})
@@ -144,7 +144,8 @@ def _unusual(series: TimeSeries, tested: Any) -> list[dict[str, Any]]:
     surprise = tested["error"].abs() / width.clip(lower=max(width.mean() / 4, 1e-300))
     far = tested.loc[surprise[surprise > 3].nlargest(_LISTED).index]
     found = {
-        row.time: (row.actual, f"the forecast was {row.forecast:,.4g}") for row in far.itertuples()
+        row.time: (row.actual, f"the forecast was {cell_text(row.forecast)}")
+        for row in far.itertuples()
     }
     found |= {
         row.time: (row.value, row.reason)

@@ -86,7 +86,7 @@ def forecast(
     temperature_timezone : str, optional
         The zone of a temperature file's stamps, if they state none and are not local.
     learner : str or estimator, optional
-        The mixture's scikit-learn regressor.
+        The mixture's scikit-learn regressor, or "none".
     agents : names, or a mapping of names to options
         Other agents to train on the days before the backtest and score beside the rest.
     seed : int
@@ -136,7 +136,8 @@ def forecast(
 
     env: Any = make(split="all", quantiles=LEVELS).unwrapped
     issues = env.issues
-    actual = issues.actual[plan.tested]
+    actual, naive = issues.actual[plan.tested], issues.naive[plan.tested]
+    scale = issues.scale[plan.tested[0]]
     if np.isnan(actual).all():
         raise ValueError(
             "No step of the backtest was measured. Make it longer with the option backtest."
@@ -147,20 +148,18 @@ def forecast(
     for name, baseline in ("Yesterday", Yesterday), ("Last week", LastWeek):
         start = max(plan.first - _SETTLING_DAYS, 0)
         table[name] = _replay(baseline(env, seed=seed), start)[0]
+    del env, issues  # A second replay needs their memory.
     coming = bands
     if covered or perfect_weather:
         blind: Any = make(split="all", quantiles=LEVELS, perfect_weather=False).unwrapped
         without = _replay(Mixture(blind, learner=learner, seed=seed))[0]
-        table[f"{MAIN} without the day's temperature"], coming = (
-            without,
-            bands if covered else without,
-        )
+        table[f"{MAIN} without the day's temperature"] = without
+        coming = bands if covered else without
     for name, (cls, settings) in others.items():
         table.setdefault(name, forecasts_of(cls, settings, make, plan.first, seed))
     forecasts = {name: values[plan.tested] for name, values in table.items()}
     if rival is not None:
         forecasts["Operator"] = rival.estimates.reindex(tested.tz_convert("UTC")).to_numpy()
-    naive, scale = issues.naive[plan.tested], issues.scale[plan.tested[0]]
     result = Forecast(
         forecast=_frame(live, coming[plan.live]),
         backtest=_frame(tested, forecasts[MAIN]).assign(actual=actual),
