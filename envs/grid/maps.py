@@ -1,7 +1,9 @@
 """Reads text maps."""
 
+import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +14,7 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.files import read_text
 from rlsuite.envs.finite.env import known_name
 
-MAX_CELLS = 16_000_000
+MAX_CELLS, MAX_LINES = 16_000_000, 100_000
 FLOOR, WALL, START, GOAL, PIT, CLIFF = b".#SGPC"
 TELEPORTS = "ABDETUVW"
 
@@ -20,6 +22,10 @@ TELEPORTS = "ABDETUVW"
 _SYNONYMS = str.maketrans("sgpcFfHh", "SGPC..PP")
 _UNKNOWN = re.compile(f"[^.#SGPC{TELEPORTS}{TELEPORTS.lower()}]")
 _SEPARATOR = re.compile("[,;\t|]")
+#: What only a title or a note has: a word with a vowel, or one in another script.
+_WORD = re.compile(r"(?i)[aeiouy][a-z]{2}|[a-z][aeiouy][a-z]|[a-z]{2}[aeiouy]|[^\W\d_a-z]{2}")
+_MARKUP = re.compile(r'"?sep=.?"?|```\w*')
+_SPACING = str.maketrans("", "", ' \t,;|"')
 _FLOORS = frozenset(".Ff")
 _SYMBOLS = (
     ". floor, # wall, S start, G goal, P pit, C cliff, and a teleport from one of "
@@ -60,30 +66,41 @@ def parse_map(text: str, source: str = "the map") -> Array:
     """Return a map as an array of character codes.
 
     Rows may be indented. Cells may be separated by spaces, or as a spreadsheet saves them, where
-    an empty cell is floor.
+    an empty cell is floor. In a drawing without dots, spaces are floor. Lines of words above and
+    below the map are skipped.
     """
-    if len(text) > 4 * MAX_CELLS:
-        raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells; {source} is larger.")
-    lines = dict(enumerate(text.lstrip("\ufeff").splitlines(), 1))
+    too_large = ValueError(
+        f"A map may have at most {MAX_CELLS:,} cells and {MAX_LINES:,} lines; {source} is larger."
+    )
+    if len(text) > 4 * MAX_CELLS or sum(map(text.count, " ,;\t|")) > 2 * MAX_CELLS:
+        raise too_large
+    # Word processors and spreadsheets turn three dots into an ellipsis.
+    text = text.lstrip("\ufeff").replace("…", "...").replace("\r\n", "\n")
+    lines = dict(enumerate(text.replace("\r", "\n").split("\n", MAX_LINES + 1), 1))
+    if not lines[len(lines)]:
+        lines.popitem()
+    if len(lines) > MAX_LINES:
+        raise too_large
+    lines = _without_captions(lines)
     if any(_SEPARATOR.search(line.strip()) for line in lines.values()):
+        if sum(map(text.count, ",;\t|")) > MAX_CELLS:
+            raise too_large
         parts = _sheet(lines, source)
     else:
-        parts = {number: line.split() for number, line in lines.items() if line.strip()}
+        parts = _drawing(lines)
     if not parts:
         raise ValueError(f"There are no rows in {source}. Draw one with {_SYMBOLS}.")
     numbers = list(parts)
     rows = [_row(parts[n], lines[n], f"Line {n} of {source}") for n in numbers]
-    lengths = [len(row) for row in rows]
-    width = int(np.bincount(lengths)[lengths].argmax())
-    width = lengths[width]
-    for number, length in zip(numbers, lengths, strict=True):
-        if length != width:
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    for number, row in zip(numbers, rows, strict=True):
+        if len(row) != width:
             raise ValueError(
-                f"Line {number} of {source} has {length} cells, but other rows have {width}. "
+                f"Line {number} of {source} has {len(row)} cells, but other rows have {width}. "
                 "Make all rows equally long."
             )
     if width * len(rows) > MAX_CELLS:
-        raise ValueError(f"A grid may have at most {MAX_CELLS:,} cells; {source} is larger.")
+        raise too_large
     joined = "".join(rows)
     if "S" not in joined:
         raise ValueError(f"There is no start in {source}. Mark at least one cell with S.")
@@ -103,6 +120,40 @@ def map_text(cells: Array) -> str:
     return "".join(row.tobytes().decode() + "\n" for row in cells)
 
 
+def _without_captions(lines: dict[int, str]) -> dict[int, str]:
+    """Drop the titles above a map and the notes below it, but never a row with a slip in it."""
+    bare = {number: line.translate(_SPACING).strip() for number, line in lines.items()}
+    widths = [
+        len(cells)
+        for cells in bare.values()
+        if cells and not _UNKNOWN.search(cells.translate(_SYNONYMS))
+    ]
+
+    def is_caption(number: int) -> bool:
+        line, cells = lines[number].strip(" \t,;|")[:1000], bare[number]
+        if not (widths and _UNKNOWN.search(cells.translate(_SYNONYMS))):
+            return False
+        row_like = len(cells) in (widths[0], widths[-1]) and " " not in line
+        return bool(_MARKUP.fullmatch(line) or (_WORD.search(line) and not row_like))
+
+    captions = set()
+    filled = [number for number, cells in bare.items() if cells]
+    for edge in filled, reversed(filled):
+        captions.update(itertools.takewhile(is_caption, edge))
+    return {number: line for number, line in lines.items() if number not in captions}
+
+
+def _drawing(lines: dict[int, str]) -> dict[int, list[str]]:
+    """Return the rows of plain text by line number. Spaces part the cells, or else are floor."""
+    rows = {n: row for n, line in lines.items() if (row := line.strip().strip('"').strip())}
+    parts = {number: row.split() for number, row in rows.items()}
+    spaced = all(len(part) == 1 for row in parts.values() for part in row)
+    aligned = len({(lines[number].index(row), len(row)) for number, row in rows.items()}) == 1
+    if aligned and not spaced and not any(map(_FLOORS.intersection, rows.values())):
+        return {number: [row.replace(" ", ".")] for number, row in rows.items()}
+    return parts
+
+
 def _sheet(lines: dict[int, str], source: str) -> dict[int, list[str]]:
     """Return the cells of a spreadsheet by line number, without its empty margins."""
     rows = {
@@ -115,7 +166,8 @@ def _sheet(lines: dict[int, str], source: str) -> dict[int, list[str]]:
         return {}
     used = {column for row in filled.values() for column, part in enumerate(row) if part}
     inner = {number: row[min(used) : max(used) + 1] for number, row in filled.items()}
-    if all(map(all, inner.values())) and any(_FLOORS.intersection(row) for row in inner.values()):
+    typed_floor = any(_FLOORS.intersection("".join(row)) for row in inner.values())
+    if all(map(all, inner.values())) and typed_floor:
         return inner
     # Here floor is left empty, so an empty row or column at the edge could be either.
     edges = [f"Line {n}" for n in (min(rows), max(rows)) if n not in filled]
@@ -132,7 +184,7 @@ def _row(parts: list[str], line: str, where: str) -> str:
     if len(parts) > 1 and any(len(part) > 1 for part in parts):
         raise ValueError(
             f"{where} is not a row of cells: {line.strip()!r:.60}. Each cell is one symbol, and "
-            "floor is '.', not a space. Remove any title or comment."
+            "floor is '.'. A title or a note goes above or below the map."
         )
     row = "".join(parts).translate(_SYNONYMS)
     if unknown := _UNKNOWN.search(row):

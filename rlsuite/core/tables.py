@@ -1,6 +1,5 @@
 """Tables as people save them: CSV, TSV, xlsx, Parquet or a DataFrame."""
 
-import csv
 import io
 import itertools
 import re
@@ -17,13 +16,14 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.files import StrPath, read_text
 
 MAX_BYTES = 500_000_000
-MAX_COLUMNS = 20_000
+MAX_COLUMNS, MAX_CELLS = 20_000, 50_000_000
+_SHEET_ROWS = 2**20
 TEXT = "string[pyarrow]"
 #: What people and programs write for "no value", in lower case.
 MISSING = (
     *("", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "nat"),
     *("nd", "n/e", "null", "none", "nil", "missing", "empty", "unknown", "unavailable", "no data"),
-    *("<na>", "\\n", "k.a.", "#value!", "#div/0!", "#ref!", "#num!"),
+    *("<na>", "\\n", "k.a.", "#value!", "#div/0!", "#ref!", "#num!", "#name?"),
 )
 #: How many rows at each end of a file decide its separator, header and footer.
 _SAMPLE = 300
@@ -41,7 +41,8 @@ def read_table(source: Any, *, decimal: str | None = None, sheet: str | None = N
     Parameters
     ----------
     source : path or DataFrame
-        The format follows the file's content, not its name. Files over 500 MB are refused.
+        The format follows the file's content, not its name. Files over 500 MB, 20,000 columns or
+        50 million cells are refused.
     decimal : {".", ","}, optional
         The decimal mark, for files whose numbers do not settle it.
     sheet : str, optional
@@ -120,7 +121,8 @@ def numbers(table: Any, name: str) -> Array:
 
 
 def _parse(table: Any, text: Any, rows: Array) -> Array:
-    number, bare, scale = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text, 1.0
+    number = "[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+    bare, scale = text, 1.0
     if not (simple := bool(text.str.fullmatch(number).all())):
         bare = text.str.replace("[\\s\u00a0\u202f\u2009'’\"=$€£]", "", regex=True)
         bare = bare.str.replace("[−–]", "-", regex=True)
@@ -183,7 +185,7 @@ def _from_file(path: StrPath, sheet: str | None) -> Any:
     if magic == b"\xd0\xcf\x11\xe0":
         raise ValueError(f"{path} is an old or locked Excel file. Save it as xlsx or CSV.")
     if magic == b"PAR1":
-        return _from_frame(pd.read_parquet(path))
+        return _from_frame(_parquet(path))
     if magic == b"PK\x03\x04":
         return _trimmed(_sheet(path, sheet), path)
     text = read_text(path, max_bytes=MAX_BYTES).lstrip("\ufeff")
@@ -194,8 +196,7 @@ def _from_file(path: StrPath, sheet: str | None) -> Any:
     separator = next((m for m, n in counts.items() if n > 0.7 * max(counts.values())), ",")
     ending = text[-20_000:].splitlines()[1:]
     width = 1 + max((line.count(separator) for line in lines + ending), default=0)
-    if width > MAX_COLUMNS:
-        raise ValueError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
+    _require_size(path, max(text.count("\n"), text.count("\r")), width)
     try:
         grid = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -207,26 +208,63 @@ def _from_file(path: StrPath, sheet: str | None) -> Any:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
-    except (pd.errors.ParserError, csv.Error) as error:
+    except pd.errors.ParserError as error:
         raise ValueError(f"{path} is not a regular table: {str(error).strip()}") from error
     table = _trimmed(grid.apply(texts), path)
     table.attrs["separator"] = separator
     return table
 
 
+def _require_size(name: Any, rows: int, columns: int, unpacked: int = 0) -> None:
+    if columns > MAX_COLUMNS or rows * max(columns, 1) > MAX_CELLS or unpacked > MAX_BYTES:
+        raise ValueError(
+            f"{name} is over the limit of {MAX_COLUMNS:,} columns, {MAX_CELLS:,} cells with the "
+            f"empty ones, or {MAX_BYTES / 1e6:g} MB unpacked. Keep only the part that you need."
+        )
+
+
+def _parquet(path: StrPath) -> Any:
+    from pyarrow import parquet
+
+    try:
+        about = parquet.read_metadata(path)
+        groups = [about.row_group(i) for i in range(about.num_row_groups)]
+        rows, size = sum(g.num_rows for g in groups), sum(g.total_byte_size for g in groups)
+        _require_size("it", rows, about.num_columns, size)
+        return pd.read_parquet(path)
+    except Exception as error:  # Each layer of a damaged file fails in a way of its own.
+        raise ValueError(f"{path} cannot be read as Parquet: {error}") from error
+
+
+def _cells(sheet: Any) -> Any:
+    """Return a sheet's values. One stray cell far from the others must not fill the memory."""
+    sheet.reset_dimensions()
+    rows, widest, seen = [], 0, 0
+    for row in itertools.islice(sheet.values, _SHEET_ROWS):
+        used = next((i for i in range(len(row), 0, -1) if row[i - 1] is not None), 0)
+        rows.append(row[:used])
+        widest, seen = max(widest, used), seen + len(row)
+        _require_size("it", seen, 1)
+    while rows and not rows[-1]:
+        rows.pop()
+    _require_size("it", len(rows), widest)
+    return pd.DataFrame(rows, dtype=object).fillna("")
+
+
 def _sheet(path: StrPath, wanted: str | None) -> Any:
+    import openpyxl
+
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES / 1e6:g} MB")
+            _require_size("it", 0, 0, sum(member.file_size for member in archive.infolist()))
         with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
-            options = {"header": None, "dtype": object, "na_filter": False, "engine": "openpyxl"}
-            sheets = pd.read_excel(file, sheet_name=None, **options)
-    except (zipfile.BadZipFile, LookupError, OSError, SyntaxError, ValueError) as error:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets}
+        largest = max(grid.size for grid in sheets.values())
+    except Exception as error:  # Each layer of a damaged file fails in a way of its own.
         raise ValueError(f"{path} cannot be read as an xlsx workbook: {error}") from error
     if wanted is not None:
         return sheets[checks.choice("sheet", wanted, sheets)]
-    largest = max(grid.size for grid in sheets.values())
     tables = [name for name, grid in sheets.items() if grid.size >= largest / 10]
     if len(tables) > 1 and largest:
         raise ValueError(f"{path} has several tables. Set the option sheet: {checks.some(tables)}.")

@@ -122,6 +122,11 @@ def test_a_slip_goes_to_either_side():
         b"S,,#\n,,G\n",
         b",,,,\n,S,.,#,\n,,,,\n,.,.,G,\n,,,,\n",
         b'"S";".";"#"\n".";".";"G"\n',
+        b"# My maze, 3 by 2\r\n\r\nS.#\r\n..G\r\nS is the start\r\n",
+        b"sep=;\nLecture 4;;\n;;\nS;.;#\n.;.;G\n",
+        b"Maze,,\nS,,#\n,,G\n",
+        b'```text\n"S.#",\n"..G",\n```\n',
+        "Kuchyně\nS.#\n..G".encode(),
         "S\t\t#\n\t\tG\n".encode("utf-16"),
     ],
 )
@@ -130,12 +135,21 @@ def test_a_map_reads_the_same_however_it_was_saved(content, tmp_path):
     assert make(str(tmp_path / "map.csv")).unwrapped.portable_options() == {"layout": "S.#\n..G\n"}
 
 
+@pytest.mark.parametrize("layout", ["#S   #\n### G#", "#S…#\n###.G#"])
+def test_floor_may_be_drawn_with_spaces_or_an_ellipsis(layout):
+    np.testing.assert_array_equal(
+        make(layout).unwrapped.cells, make("#S...#\n###.G#").unwrapped.cells
+    )
+
+
 @pytest.mark.parametrize(
     ("layout", "options", "message"),
     [
         ("S..\n..\n..G", {}, "Line 2 of the map has 2 cells, but other rows have 3"),
         ("S..\n.?G", {}, "Line 2 of the map has the unknown symbol '\\?' in cell 2"),
-        ("My maze\nS.....G", {}, "Remove any title"),
+        ("S....G\nMy maze\n......", {}, "Line 2 .* goes above or below the map"),
+        ("SFOF\nFFFG", {}, "Line 1 of the map has the unknown symbol 'O'"),
+        pytest.param("S.G" + "\n" * 200_000, {}, "100,000 lines", id="many lines"),
         ("S,,#\n,,G\n,,", {}, "Line 3 of the map is empty, so it could be floor or a margin"),
         ("..G", {}, "no start"),
         ("SAG", {}, "exactly one a"),

@@ -92,7 +92,7 @@ def time_columns(table: Any, given: str | Iterable[str] | None) -> list[str]:
 
 def role_of(name: str) -> str | None:
     """Return what a column's name says that it holds."""
-    bare = plain(_UNIT.sub(lambda unit: "°" * ("°" in unit[0]), re.sub(r"[][()]", " ", name)))
+    bare = plain(_UNIT.sub(lambda unit: "°" * ("°" in unit[0]), re.sub(r"[][()]", " ", name[:200])))
     return next((role for role, words in ROLES.items() if re.search(words, bare)), None)
 
 
@@ -141,7 +141,7 @@ def unit_of(table: Any, name: str) -> str:
                 )
             places += list(units)
     for text in (*places, *_sample(table, name).head(1)):
-        if match := _UNIT.search(text):
+        if match := _UNIT.search(text[:200]):
             return match[1].replace(" ", "")
     return ""
 

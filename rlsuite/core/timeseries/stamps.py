@@ -14,6 +14,7 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.tables import numbers, place, texts
 
 HOUR, DAY = 3600, 86400
+_YEARS, _LONGEST_STAMP = (1900, 2200), 200
 #: Abbreviations that name one zone, with their hours from UTC.
 ABBREVIATIONS = {
     name: (zone, hours + summer)
@@ -68,16 +69,19 @@ def read_stamps(table: Any, columns: list[str], dates: str | None) -> Stamps:
             dict(zip(("year", "month", "day"), parts, strict=False)), errors="coerce"
         )
         _require(table, columns[2], days.notna().to_numpy(), "a day of that month")
+        _require(table, columns[0], days.dt.year.between(*_YEARS).to_numpy(), "a year")
         stamps = Stamps(_seconds(days))
         if len(columns) == 5:
-            return Stamps(stamps.wall + np.nan_to_num(parts[3] * HOUR + parts[4] * 60).astype(int))
+            for name, part, most in zip(columns[3:], parts[3:], (24, 60), strict=True):
+                _require(table, name, (part >= 0) & (part <= most), f"a number from 0 to {most}")
+            return Stamps(stamps.wall + (parts[3] * HOUR + parts[4] * 60).astype(np.int64))
     else:
         stamps = _one_column(table, columns[0], dates)
     if len(columns) in (1, 3):
         return stamps
     midnight, name = stamps.wall // DAY * DAY, columns[-1]
     # A spreadsheet holds 24:00 as the first day of its calendar.
-    text = texts(table[name]).str.replace(r"^(1900-01-01|1 days?,?) 0?0:", "24:", regex=True)
+    text = _stamp_texts(table, name).str.replace(r"^(1900-01-01|1 days?,?) 0?0:", "24:", regex=True)
     if text.str.fullmatch(r"(?i)(he? ?)?\d{1,4}(\.0)?").all():
         return _periods(midnight, text.str.extract(r"(\d+)")[0].to_numpy(np.int64))
     clock = _clocks(table, name, _range_starts(text))
@@ -95,14 +99,24 @@ def _require(table: Any, name: str, good: Array, what: str) -> None:
         raise ValueError(f"{place(table, row)}: {cell!r:.60} in column {name!r} is not {what}.")
 
 
+def _stamp_texts(table: Any, name: str) -> Any:
+    text = texts(table[name])
+    _require(table, name, (text.str.len() <= _LONGEST_STAMP).to_numpy(bool), "a date or a time")
+    return text
+
+
 def _one_column(table: Any, name: str, dates: str | None) -> Stamps:
     column = table[name]
     if pd.api.types.is_datetime64_any_dtype(column):
+        bare = column.dt.tz_convert(None) if column.dt.tz else column
+        if not (usual := bare.dt.year.between(*_YEARS).to_numpy(bool)).all():
+            raise ValueError(
+                f"{place(table, int(usual.argmin()))}: the date in column {name!r} is not in the "
+                f"years {_YEARS[0]} to {_YEARS[1]}."
+            )
         wall = _seconds(column.dt.tz_localize(None))
-        if column.dt.tz is None:
-            return Stamps(wall)
-        return Stamps(wall, wall - _seconds(column.dt.tz_convert(None)), column.dt.tz)
-    text = texts(column)
+        return Stamps(wall, wall - _seconds(bare), column.dt.tz) if column.dt.tz else Stamps(wall)
+    text = _stamp_texts(table, name)
     if re.fullmatch(r"\d+([.,]\d+)?", text.iloc[0]):
         if not re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}", text.iloc[0]):
             return _counted(table, name)
@@ -171,7 +185,7 @@ def _days(spellings: list[str], order: str | None, where: str) -> Array:
                     day = pd.to_datetime(
                         text.removesuffix("T"), dayfirst=text[2:3] in "-/. "
                     ).date()
-            if 1900 <= day.year <= 2200:
+            if _YEARS[0] <= day.year <= _YEARS[1]:
                 days[i] = day
         except (ValueError, OverflowError):
             continue
