@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test lint docs peers
 
 demo: .venv/.base
 	$(BIN)/rlsuite demo
@@ -15,6 +15,9 @@ lint: .venv/.dev build/typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p rlsuite
+
+docs: .venv/.dev
+	$(BIN)/python docs/generate.py
 
 # The peers of experiments/speed conflict with our pins and with each other.
 peers:
@@ -37,4 +40,4 @@ peers:
 .PHONY: build/typing
 build/typing:
 	mkdir -p $@/rlsuite
-	ln -sfn $(CURDIR)/rlsuite/*.py $(CURDIR)/rlsuite/[a-z]*/ $(CURDIR)/envs $(CURDIR)/agents $@/rlsuite/
+	ln -sfn $(CURDIR)/rlsuite/*.py* $(CURDIR)/rlsuite/[a-z]*/ $(CURDIR)/envs $(CURDIR)/agents $@/rlsuite/

@@ -1,21 +1,19 @@
 """Every agent, and `solve`. Each loads on first use."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rlsuite.families import AGENTS, FAMILIES
+from rlsuite.families import AGENT_NAMES, resolve
 
 if TYPE_CHECKING:
-    from rlsuite.agents.planning.solver import solve as solve
-
-_HOMES = AGENTS | {name: home for family in FAMILIES for name, home in family.agent_tools.items()}
-__all__ = sorted(_HOMES)
+    from rlsuite.agents._names import *  # noqa: F403
+else:
+    __all__ = sorted(name for name in AGENT_NAMES if name.isidentifier())
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in AGENT_NAMES:
         raise AttributeError(f"module 'rlsuite.agents' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return resolve(f"{AGENT_NAMES[name]}:{name}")
 
 
 def __dir__() -> list[str]:

@@ -81,6 +81,7 @@ def test_vector_env_equals_gymnasiums_own(env_id, options, mode):
             if "final_obs" in info:
                 info["final_obs"] = [np.ravel(obs).tolist() for obs in info["final_obs"]]
         np.testing.assert_equal(ours, theirs)
+        np.testing.assert_equal(native.call("action_masks"), plain.call("action_masks"))
         if mode is AutoresetMode.DISABLED and (ended := ours[2] | ours[3]).any():
             resets = [env.reset(options={"reset_mask": ended.copy()}) for env in (native, plain)]
             np.testing.assert_equal(*resets)

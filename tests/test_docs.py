@@ -1,6 +1,7 @@
 """Every Python example in the manual runs, and every link leads somewhere."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -28,3 +29,8 @@ def test_links_lead_to_files():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_reference_and_the_names_for_type_checkers_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]().items():
+        assert path.read_text("utf-8") == text, f"{path.name} is out of date. Run make docs."

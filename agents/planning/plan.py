@@ -1,5 +1,6 @@
 """What a planner returns."""
 
+from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from rlsuite.agents.planning.bellman import action_values, tables_of
 from rlsuite.core.arrays import Array
+from rlsuite.core.env import CompiledEnv
 from rlsuite.core.mdp import FiniteMDP
 
 
@@ -59,6 +61,8 @@ class Plan:
     schedule: Array | None = field(default=None, repr=False)
     history: list[Sweep] | None = field(default=None, repr=False)
     mdp: FiniteMDP | None = field(default=None, repr=False)
+    #: The env that was solved, if it can draw the plan.
+    env: CompiledEnv | None = field(default=None, repr=False)
 
     @cached_property
     def action_values(self) -> Array:
@@ -92,3 +96,18 @@ class Plan:
         if episode_start is not None:
             steps = np.where(np.reshape(episode_start, states.shape), 0, steps)
         return self.schedule[steps % len(self.schedule), states].astype(np.int64), steps + 1
+
+    def _repr_html_(self) -> str:
+        """Show a notebook the plan on its env's picture, or else a table of states."""
+        import pandas as pd
+
+        from rlsuite.core.drawing import png
+
+        names = "method", "gamma", "start_value", "gain", "error_bound", "iterations", "converged"
+        summary = pd.DataFrame([{name: getattr(self, name) for name in names}]).dropna(axis=1)
+        heading = str(summary.to_html(index=False))
+        if self.env is not None:
+            picture = b64encode(png(self.env.picture(self))).decode()
+            return f'{heading}<img alt="Values and policy" src="data:image/png;base64,{picture}">'
+        table = pd.DataFrame({"value": self.values, "action": self.policy.tolist()})
+        return heading + str(table.to_html(max_rows=20))

@@ -19,6 +19,7 @@ from rlsuite.agents.planning.plan import Plan, Sweep
 from rlsuite.agents.planning.task import Solution, Task
 from rlsuite.core import checks
 from rlsuite.core.contracts import NO_LIMIT
+from rlsuite.core.env import CompiledEnv
 from rlsuite.core.fusion import time_limit
 from rlsuite.core.mdp import FiniteMDP
 
@@ -109,6 +110,8 @@ def solve(
             RuntimeWarning,
             stacklevel=2,
         )
+    if isinstance(core := getattr(problem, "unwrapped", None), CompiledEnv):
+        plan = dataclasses.replace(plan, env=core)
     if weights is None:
         return plan
     # As in Sutton and Barto's figure 4.1, each sweep shows what is greedy for its values.

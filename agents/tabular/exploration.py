@@ -9,6 +9,8 @@ from typing import Any
 from rlsuite.core import checks
 from rlsuite.core.schedules import Schedule, as_schedule
 
+__all__ = ["count_bonus", "epsilon_greedy", "optimistic", "softmax"]
+
 
 def epsilon_greedy(epsilon: float | Schedule | None = None) -> dict[str, Any]:
     """Play a random legal action with probability `epsilon`, and otherwise one of the best."""

@@ -11,6 +11,8 @@ from rlsuite.core import checks
 from rlsuite.core.hints import rarely
 from rlsuite.core.jit import kernel
 
+__all__ = ["constant", "exponential", "linear", "per_visit"]
+
 CONSTANT, HARMONIC, POLYNOMIAL, LINEAR, EXPONENTIAL = range(5)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -232,7 +233,19 @@ class CompiledVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         """Return a picture or a text for each sub-environment."""
-        return tuple(self.single(i).render() for i in range(self.num_envs))
+        return self.call("render")
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Return what a method, such as `action_masks`, or an attribute gives in each copy.
+
+        It is for looking: what the method changes does not reach the batch.
+        """
+        if name in ("reset", "step"):
+            raise ValueError(f"Use the vector env's own {name}.")
+        found = (getattr(self.single(i), name) for i in range(self.num_envs))
+        return tuple(each(*args, **kwargs) if callable(each) else copy(each) for each in found)
+
+    get_attr = call
 
     def single(self, i: int) -> CompiledEnv:
         """Return the env that was copied, put where a sub-environment stands once it is reset."""

@@ -46,9 +46,9 @@ class Family(NamedTuple):
 
 
 def resolve(path: str) -> Any:
-    """Import what a ``"module:attribute"`` string names."""
+    """Import what a ``"module:attribute"`` string names, which may be a submodule."""
     module, attribute = path.split(":")
-    return getattr(import_module(module), attribute)
+    return getattr(__import__(module, fromlist=[attribute]), attribute)
 
 
 @cache
@@ -77,3 +77,20 @@ FAMILIES: list[Family] = sorted(
     key=lambda family: family.rank,
 )
 AGENTS = {name: module for family in FAMILIES for name, module in family.agents.items()}
+#: Name to module, for all that `rlsuite.agents` offers.
+AGENT_NAMES = AGENTS | {name: home for f in FAMILIES for name, home in f.agent_tools.items()}
+#: Name to module, for all that `rlsuite` loads on first use.
+EXPORTS = {
+    "Agent": "rlsuite.core.agent",
+    "FiniteMDP": "rlsuite.core.mdp",
+    "benchmark": "rlsuite.lab.benchmarking",
+    "evaluate": "rlsuite.lab.evaluation",
+    "load": "rlsuite.lab.loading",
+    "plot": "rlsuite.lab",
+    "record": "rlsuite.lab.recording",
+    "register": __name__,
+    "schedules": "rlsuite.core",
+    "statistics": "rlsuite.lab",
+    "tune": "rlsuite.lab.tuning",
+    "watch": "rlsuite.lab.watching",
+} | {name: home for family in FAMILIES for name, home in family.exports.items()}

@@ -16,6 +16,8 @@ from rlsuite.core.fusion import step_limit
 from rlsuite.core.history import History, span_edges, span_means
 from rlsuite.envs.finite.env import FiniteMDPEnv
 
+__all__ = ["learning_curves", "policy", "values"]
+
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#707886")
 _MOST_IN_A_LEGEND = 4
 _LINES = ("-", "--", ":", "-.")

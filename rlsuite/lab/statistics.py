@@ -21,6 +21,8 @@ from numpy.typing import ArrayLike
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
 
+__all__ = ["aggregate", "performance_profiles", "probability_of_improvement"]
+
 _CHUNK = 200_000
 
 

@@ -1,3 +1,7 @@
+import base64
+import io
+import re
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -72,3 +76,14 @@ def test_values_and_policy_are_drawn_on_the_grid():
     assert policy.sum() < values.sum()  # Arrows are dark.
     with pytest.raises(ValueError, match="has no values"):
         rlsuite.plot.values(MyQ(cliff()))
+
+
+def test_a_notebook_shows_a_plan_on_its_grid_or_as_a_table():
+    env = gym.make("rlsuite/Grid-v0", layout="cliff")
+    plan = solve(env, gamma=1.0)
+    (encoded,) = re.findall('base64,([^"]*)', plan._repr_html_())
+    shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))))
+    np.testing.assert_array_equal(shown, env.unwrapped.picture(plan))
+    assert "<td>-13.0</td>" in plan._repr_html_()
+    halves = rlsuite.FiniteMDP.from_arrays([np.eye(2)], [[1.0], [3.0]])
+    assert "<td>6.0</td>" in solve(halves, gamma=0.5, method="policy_iteration")._repr_html_()

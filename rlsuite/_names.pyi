@@ -1,0 +1,26 @@
+# `make docs` writes this file. Edit the source, not the file.
+from rlsuite.core import schedules as schedules
+from rlsuite.core.agent import Agent as Agent
+from rlsuite.core.mdp import FiniteMDP as FiniteMDP
+from rlsuite.core.timeseries import read_series as read_series
+from rlsuite.core.vec_env import make_vec_env as make_vec_env
+from rlsuite.core.wrappers import discrete_actions as discrete_actions
+from rlsuite.families import register as register
+from rlsuite.lab import plot as plot
+from rlsuite.lab import statistics as statistics
+from rlsuite.lab.bandit import lai_robbins as lai_robbins
+from rlsuite.lab.bandit import plot_regret as plot_regret
+from rlsuite.lab.bandit_runs import play_runs as play_runs
+from rlsuite.lab.benchmarking import benchmark as benchmark
+from rlsuite.lab.evaluation import evaluate as evaluate
+from rlsuite.lab.explaining import explain as explain
+from rlsuite.lab.forecasting.pipeline import forecast as forecast
+from rlsuite.lab.home.logs import home_log as home_log
+from rlsuite.lab.home.logs import read_home_log as read_home_log
+from rlsuite.lab.home.presence import predict_presence as predict_presence
+from rlsuite.lab.home.study import compare_homes as compare_homes
+from rlsuite.lab.home.unusual import unusual_days as unusual_days
+from rlsuite.lab.loading import load as load
+from rlsuite.lab.recording import record as record
+from rlsuite.lab.tuning import tune as tune
+from rlsuite.lab.watching import watch as watch
