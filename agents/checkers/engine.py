@@ -82,7 +82,10 @@ class CheckersEngine(SelfPlayAgent):
 
     @classmethod
     def pretrained(cls, *, endgames: int = 4, nodes: int = 200_000, seed: int | None = 0) -> Self:
-        """Return the player whose weights ship with rlsuite."""
+        """Return the player whose weights ship with rlsuite. It can go on learning.
+
+        It uses the tables of `endgames` pieces, and searches `nodes` unless given another limit.
+        """
         engine = cls(nodes=nodes, endgames=endgames, seed=seed)
         engine.evaluator.weights[:] = read_archive(SHIPPED)["weights"] * _GRAIN
         engine._optimizer[:] = _EXPERIENCE
@@ -90,6 +93,8 @@ class CheckersEngine(SelfPlayAgent):
 
     def export(self, path: StrPath) -> None:
         """Write the pattern tables alone, rounded to 16 bits, as `pretrained` reads them."""
+        if not isinstance(self.evaluator.weights, np.ndarray):
+            raise TypeError("Only pattern tables can be exported. Use save for a network.")
         grains = np.round(self.evaluator.weights / _GRAIN).clip(-(2**15), 2**15 - 1)
         write_archive(path, {"weights": grains.astype(np.int16)})
 

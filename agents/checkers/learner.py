@@ -9,12 +9,12 @@ from rlsuite.agents.checkers.base import CheckersAgent
 from rlsuite.agents.checkers.selfplay import Learnable, Lesson
 from rlsuite.core import checks
 from rlsuite.core.arrays import Array
-from rlsuite.core.jit import compiled, jit
+from rlsuite.core.jit import compiled
 from rlsuite.core.rng import stream
 from rlsuite.core.snapshots import array_fields, restore_fields
+from rlsuite.envs.checkers.game import LOST, SIDE
 from rlsuite.envs.checkers.search import searcher
 
-_result_for_black = jit(selfplay.result_for_black)
 _OPENING_PLIES = 12
 
 
@@ -56,10 +56,10 @@ class SelfPlayAgent(CheckersAgent):
         """Play one training game, and return its plies and Black's result."""
         score, weights = self.evaluator
         args: Any = self._record, weights, self.lesson, self._stream
-        plies = compiled(selfplay.rehearsal(searcher(score)), args)(*args)
-        args = self._record, plies, weights, self._optimizer, self.lesson
+        plies, ending = compiled(selfplay.rehearsal(searcher(score)), args)(*args)
+        args = self._record, plies, ending, weights, self._optimizer, self.lesson
         compiled(selfplay.review(score, self._adjust), args)(*args)
-        return max(plies, 1), _result_for_black(self._record.game)
+        return max(plies, 1), 2 * int(self._record.game[SIDE]) - 1 if ending == LOST else 0
 
     def _learned(self) -> _Learned:
         return _Learned(self.evaluator.weights, self._optimizer, self._stream)

@@ -95,21 +95,6 @@ def new_record() -> Record:
 
 
 @kernel
-def open_game(record: Record, rng: Array, plies: int) -> None:
-    """Start a game with some random moves."""
-    set_up(record.game, BLACK_START, WHITE_START, 0, BLACK, 0)
-    for _ in range(plies):
-        if status(record.game) == PLAYING:
-            play(record.game, any_move(record.search.moves[0], record.game, rng))
-
-
-@kernel
-def result_for_black(game: Array) -> int:
-    """Return 1 if Black has won, -1 if White has, and otherwise 0."""
-    return 2 * game[SIDE] - 1 if status(game) == LOST else 0
-
-
-@kernel
 def _note(record: Record, ply: int, method: int) -> None:
     """Keep the searched value of a ply, and the position that is to learn."""
     game, control = record.game, record.search.control[0]
@@ -126,24 +111,29 @@ def _note(record: Record, ply: int, method: int) -> None:
 
 
 @functools.cache
-def rehearsal(advance: Callable[..., bool]) -> Callable[..., int]:
-    """Return a kernel that plays one game with a search, and returns its number of plies."""
+def rehearsal(advance: Callable[..., bool]) -> Callable[..., tuple[int, int]]:
+    """Return a kernel that plays one game, and returns its recorded plies and how it stands."""
 
     @kernel
-    def play_game(record: Record, weights: Any, lesson: Lesson, rng: Array) -> int:
-        game, search, ply = record.game, record.search, 0
-        open_game(record, rng, below(rng, lesson.opening + 1))
-        while ply < MAX_PLIES and status(game) == PLAYING:
-            begin(search, game, lesson.depth, False)
-            advance(search, weights, rng, 2**62)
-            _note(record, ply, lesson.method)
+    def play_game(record: Record, weights: Any, lesson: Lesson, rng: Array) -> tuple[int, int]:
+        game, search = record.game, record.search
+        set_up(game, BLACK_START, WHITE_START, 0, BLACK, 0)
+        # The random opening shares the loop, as plies below 0, so that the rules compile once.
+        ply = -below(rng, lesson.opening + 1)
+        while True:
+            ending = status(game)
+            if ending != PLAYING or ply == MAX_PLIES:
+                return max(ply, 0), ending
+            if ply >= 0:
+                begin(search, game, lesson.depth, False)
+                advance(search, weights, rng, 2**62)
+                _note(record, ply, lesson.method)
             move = search.best[0]
-            if uniform(rng) < lesson.epsilon:
+            if ply < 0 or uniform(rng) < lesson.epsilon:
                 move = any_move(search.moves[0], game, rng)
-            record.explored[ply] = move != search.best[0]
+            record.explored[max(ply, 0)] = move != search.best[0]
             play(game, move)
             ply += 1
-        return ply
 
     return play_game
 
@@ -153,8 +143,9 @@ def review(score: Callable[..., float], adjust: Callable[..., None]) -> Callable
     """Return a kernel that learns from a recorded game, from its end backwards."""
 
     @kernel
-    def learn(record: Record, plies: int, weights: Any, optimizer: Any, lesson: Lesson) -> None:
-        ending = status(record.game)
+    def learn(
+        record: Record, plies: int, ending: int, weights: Any, optimizer: Any, lesson: Lesson
+    ) -> None:
         onward = -1.0 if ending == LOST else 0.0
         for ply in range(plies - 1, -1, -1):
             position, sign, value = record.positions[ply], record.signs[ply], record.values[ply]

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from rlsuite.envs.checkers.board import Board, Move
-from rlsuite.envs.checkers.endgames import Endgames
+from rlsuite.envs.checkers.endgames import Endgames, Outcome
 from rlsuite.envs.checkers.env import CheckersEnv
 from rlsuite.envs.checkers.evaluators import MATERIAL, Evaluator
 from rlsuite.envs.checkers.matches import openings, play_game
 from rlsuite.envs.checkers.pdn import PDNWarning, parse_pdn, read_pdn
-from rlsuite.envs.checkers.players import MCTS, AlphaBeta, Player, RandomPlayer
+from rlsuite.envs.checkers.players import MCTS, AlphaBeta, Analysis, Player, RandomPlayer
 from rlsuite.envs.checkers.records import Game, write_pdn
 
 if TYPE_CHECKING:
@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 def aec_env(**options: Any) -> "CheckersAEC":
-    """Return the PettingZoo env, with the options `start`, `render_mode` and `strict`."""
+    """Return the PettingZoo AEC env, in which "player_0" is Black and "player_1" is White.
+
+    The options `start`, `render_mode` and `strict` are those of `CheckersEnv`. An observation is a
+    dict of its "observation" and an "action_mask".
+    """
     from rlsuite.envs.checkers.aec import CheckersAEC  # Importing PettingZoo sets SDL's variables.
 
     return CheckersAEC(**options)
@@ -26,12 +30,14 @@ __all__ = [
     "MATERIAL",
     "MCTS",
     "AlphaBeta",
+    "Analysis",
     "Board",
     "CheckersEnv",
     "Endgames",
     "Evaluator",
     "Game",
     "Move",
+    "Outcome",
     "PDNWarning",
     "Player",
     "RandomPlayer",

@@ -1,6 +1,5 @@
 """Checkers for two agents, as a PettingZoo AEC env."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +9,7 @@ from pettingzoo import AECEnv
 from rlsuite.core import checks
 from rlsuite.envs.checkers.board import Board
 from rlsuite.envs.checkers.dynamics import LEARNER
-from rlsuite.envs.checkers.env import CheckersEnv, render_as
+from rlsuite.envs.checkers.env import CheckersEnv, Start, render_as
 from rlsuite.envs.checkers.game import SIDE
 
 
@@ -26,7 +25,7 @@ class CheckersAEC(AECEnv):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        start: str | Sequence[str] = "initial",
+        start: Start = "initial",
         render_mode: str | None = None,
         strict: bool = False,
     ) -> None:

@@ -19,6 +19,7 @@ from rlsuite.envs.checkers.game import KEYS, KINGS, LOST, OTHER, OWN, QUIET, REP
 COLOURS = ("black", "white")
 #: Results as PDN gives them. In English checkers "1-0" is a win for Black, who moves first.
 WINS, DRAW, UNFINISHED = ("1-0", "0-1"), "1/2-1/2", "*"
+_START = Position(games.BLACK_START, games.WHITE_START, 0, BLACK)
 _MOVE = re.compile(r"[0-9]{1,3}(?:\s*[-x:×–]\s*[0-9]{1,3}){1,9}", re.IGNORECASE)
 _legal, _play, _status = jit(games.legal), jit(games.play), jit(games.status)
 _set_up = jit(games.set_up)
@@ -78,14 +79,19 @@ class Board:
 
     As in tournament play, moves can still be made once a draw could be claimed: ask `result`.
 
+    Parameters
+    ----------
+    fen : str, optional
+        The position to start from, as for `from_fen`. By default, the usual one.
+
     Attributes
     ----------
     move_stack : list of Move
         The moves made so far.
     """
 
-    def __init__(self) -> None:
-        self._start(Position(games.BLACK_START, games.WHITE_START, 0, BLACK), 0)
+    def __init__(self, fen: str | None = None) -> None:
+        self._start(_START if fen is None else read_fen(fen), 0)
 
     def _start(self, position: Position, quiet: int) -> None:
         self._states = [np.zeros(games.SIZE, np.int64)]
@@ -125,6 +131,16 @@ class Board:
     def turn(self) -> str:
         """The side to move: "black" or "white"."""
         return COLOURS[int(self.state[SIDE])]
+
+    @property
+    def move_number(self) -> int:
+        """The number of the move to be made: 1 at the start, and one more after each of White's."""
+        return (len(self.move_stack) + int(self._states[0][SIDE])) // 2 + 1
+
+    @property
+    def last_path(self) -> tuple[int, ...]:
+        """The squares of the last move, or none before the first."""
+        return self.move_stack[-1].path if self.move_stack else ()
 
     @property
     def quiet_plies(self) -> int:
@@ -189,7 +205,10 @@ class Board:
         return str(Move(ends, move.captured) if alike == 1 else move)
 
     def push(self, move: Move | str) -> Move:
-        """Make a move, and return it. An illegal one raises `ValueError` and changes nothing."""
+        """Make a move, given as a `Move` or a text such as "11-15", and return it as a `Move`.
+
+        An illegal or ambiguous one raises `ValueError` and changes nothing.
+        """
         move, state = self.parse(move), self.state.copy()
         _play(state, move.code)
         self._states.append(state)
@@ -249,25 +268,26 @@ class Board:
     __copy__ = copy
 
     def root(self) -> Self:
-        """Return the board before its first move."""
+        """Return the board as it was before the first move of `move_stack`."""
         return self.from_state(self._states[0])
 
     def __str__(self) -> str:
-        pieces = self.pieces()
-        rows = (
-            " " * 2 * (1 - row % 2) + "   ".join(pieces.get(4 * row + n, ".") for n in (1, 2, 3, 4))
-            for row in range(8)
-        )
-        return "\n".join(rows)
+        """Return a diagram of the pieces, beside one of the squares' numbers."""
+        pieces, lines = self.pieces(), []
+        for row in range(8):
+            squares, indent = range(4 * row + 1, 4 * row + 5), "" if row % 2 else "  "
+            drawn = "".join(f"{pieces.get(square, '.'):4}" for square in squares)
+            lines.append(indent + drawn + "".join(f"{square:4}" for square in squares).rjust(20))
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
-        return f"Board.from_fen({self.fen()!r})"
+        return f"Board({self.fen()!r})"
 
 
 def require_move(board: Board) -> Array:
     """Return the state of a board whose side to move has a move."""
     if not isinstance(board, Board):
-        raise TypeError(f"Give a Board, such as Board.from_fen(text); got {board!r:.80}.")
+        raise TypeError(f"Give a Board, such as Board(fen); got {board!r:.80}.")
     if not board.legal_moves():
         raise ValueError(f"{board.turn.title()} has no move in {board.fen()}: the game is over.")
     return board.state

@@ -75,7 +75,10 @@ class Outcome(NamedTuple):
 
 
 class Endgames:
-    """The exact result of every position with up to `pieces` pieces, from 2 to 5."""
+    """The exact result of every position with up to `pieces` pieces, from 2 to 5.
+
+    The tables are built on first need, and kept in $RLSUITE_CACHE or the user's cache folder.
+    """
 
     def __init__(self, pieces: int = 4) -> None:
         self.pieces = checks.integer("pieces", pieces, 2, MAX_PIECES)
@@ -104,7 +107,10 @@ class Endgames:
         return max(0, self.probe(board).result + self.probe(later).result)
 
     def census(self, own: int, other: int, *, kings_only: bool = False) -> dict[str, int]:
-        """Count the wins, draws and losses of `own` pieces to move against `other`."""
+        """Count the "wins", "draws" and "losses" of `own` pieces to move against `other`.
+
+        "longest_win" is in plies. No move count cuts a game short.
+        """
         counts, block = np.zeros(256, np.int64), self._block(own, other)
         if kings_only:
             block = block[ARMY_STARTS[own, own] :, ARMY_STARTS[other, other] :]

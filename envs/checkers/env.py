@@ -1,7 +1,7 @@
 """Checkers as a Gymnasium env, against a chosen opponent."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
@@ -20,6 +20,7 @@ from rlsuite.envs.checkers.matches import openings
 from rlsuite.envs.checkers.opponents import as_player
 from rlsuite.envs.checkers.players import Player
 
+Start: TypeAlias = str | Board | Sequence[str | Board]
 _settle = jit(settle)
 
 
@@ -42,8 +43,8 @@ class CheckersEnv(CompiledEnv):
         "random", "alphabeta:DEPTH", "mcts:SIMULATIONS", "endgames", or an object.
     colour : {"black", "white", "random"}, optional
         The learner's. By default the side to move, or either one in a random opening.
-    start : str or list of str
-        "initial", "random" for one of the 156 tournament openings, or FENs to draw from.
+    start : str, Board, or a list of them
+        "initial", "random" for one of the 156 tournament openings, or positions to draw from.
     render_mode, strict
         See `CompiledEnv`.
     """
@@ -56,7 +57,7 @@ class CheckersEnv(CompiledEnv):
         opponent: Any = "random",
         *,
         colour: str | None = None,
-        start: str | Sequence[str] = "initial",
+        start: Start = "initial",
         render_mode: str | None = None,
         strict: bool = False,
     ) -> None:
@@ -101,16 +102,17 @@ class CheckersEnv(CompiledEnv):
         return f"{self.board}\n{self.board.verdict()}\n"
 
 
-def _starts(start: str | Sequence[str], colour: str | None) -> Array:
+def _starts(start: Start, colour: str | None) -> Array:
     named = start.lower() if isinstance(start, str) and ":" not in start else None
     if named is not None:
         at_random = checks.choice("start", named, ("initial", "random")) == "random"
         boards = openings() if at_random else [Board()]
         colour = colour or ("random" if at_random else None)
-    elif isinstance(start, str | list | tuple) and start:
-        boards = [Board.from_fen(fen) for fen in ([start] if isinstance(start, str) else start)]
+    elif isinstance(start, str | Board | list | tuple) and start:
+        given = [start] if isinstance(start, str | Board) else start
+        boards = [Board.from_fen(each.fen() if isinstance(each, Board) else each) for each in given]
     else:
-        raise ValueError(f'start must be "initial", "random" or FENs; got {start!r:.80}.')
+        raise ValueError(f'start must be "initial", "random", FENs or Boards; got {start!r:.80}.')
     if colour is not None:
         colour = checks.choice("colour", str(colour).lower(), (*COLOURS, "random"))
     rows = []
@@ -150,6 +152,11 @@ class HostedCheckersEnv(gym.Env[Any, Any]):
     def board(self) -> Board:
         """A copy of the game as it stands, unturned."""
         return self._table.board
+
+    @property
+    def colour(self) -> str:
+        """The learner's colour in this episode."""
+        return self._table.colour
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -96,6 +96,11 @@ class AgentPlayer(Player):
         return Chooser(_policy_chooser(policy.policy), _new_seat(copy.deepcopy(policy.memory)))
 
 
+def plain_name(text: str) -> str:
+    """Return a player's name without its number, capitals or hyphens."""
+    return text.partition(":")[0].strip().lower().replace("-", "").replace("_", "")
+
+
 def as_player(who: Any, seed: int | None = None, seconds: float | None = None) -> Player:
     """Return the player that a name or an object stands for.
 
@@ -112,8 +117,9 @@ def as_player(who: Any, seed: int | None = None, seconds: float | None = None) -
         raise ValueError(f"Load a saved player first: pass rlsuite.load({str(who)!r}).")
     if not isinstance(who, str):
         raise TypeError(f"A player is a name, a Player or an agent; got {who!r:.80}.")
-    name, _, number = (part.strip() for part in who.lower().partition(":"))
-    name = checks.choice("player", name.replace("-", "").replace("_", ""), NAMES)
+    if plain_name(who) == "engine":
+        raise ValueError("For the shipped engine, pass rlsuite.agents.CheckersEngine.pretrained().")
+    name, number = checks.choice("player", plain_name(who), NAMES), who.partition(":")[2].strip()
     if number and (name == "random" or not number.isdecimal()):
         raise ValueError(f'Write a player as "random", "alphabeta:4" or "mcts:1000"; got {who!r}.')
     size = int(number) if number else None

@@ -8,7 +8,7 @@ from rlsuite.core.drawing import INK, Canvas, Colour, Point
 from rlsuite.envs.checkers.board import Board
 
 _LIGHT, _DARK, _MARKED = (238, 232, 213), (106, 146, 120), (178, 186, 104)
-_NUMBER, _SHADOW, _GOLD = (196, 216, 200), (62, 92, 74), (236, 176, 44)
+_NUMBER, _SHADOW, _GOLD = (222, 234, 224), (62, 92, 74), (236, 176, 44)
 #: The face, the groove and the side of each colour's pieces.
 _PIECES: dict[str, tuple[Colour, Colour, Colour]] = {
     "b": ((52, 60, 78), (88, 98, 120), (24, 29, 40)),
@@ -51,9 +51,10 @@ def draw_board(
     canvas.box(left, top, 8 * cell, 8 * cell, _LIGHT)
     for square in range(1, 33):
         x, y = (middle - cell / 2 for middle in layout.centre(square))
-        canvas.box(x, y, cell, cell, _MARKED if square in marked else _DARK)
+        ground, ink = (_MARKED, _SHADOW) if square in marked else (_DARK, _NUMBER)
+        canvas.box(x, y, cell, cell, ground)
         corner = x + cell * 0.03, y + cell * 0.01
-        canvas.text(str(square), corner, size=cell * 0.16, colour=_NUMBER, anchor="topleft")
+        canvas.text(str(square), corner, size=max(cell * 0.16, 8.5), colour=ink, anchor="topleft")
     for square, piece in pieces.items():
         draw_piece(canvas, layout.centre(square), cell, piece)
 

@@ -10,16 +10,17 @@ from rlsuite.envs.checkers.board import DRAW, UNFINISHED, WINS, Board
 from rlsuite.envs.checkers.records import Game
 
 MAX_BYTES, MAX_PLIES = 200_000_000, 5000
-_MOST_READINGS = 16
+_MOST_READINGS, _MOST_TAGS, _MOST_HELD, _LONGEST_COMMENT = 16, 1000, 10_000, 100_000
 _TOKEN = re.compile(
     r"""
-    (?P<tag>\[[ \t]*(?P<name>[A-Za-z][A-Za-z0-9_]*+)[ \t]*
-        ["“](?P<value>(?:\\.|[^\\\n]){0,2000}?\\?)["”][ \t]*\])
+    (?P<tag>\[[ \t]*(?P<name>(?a:[a-z]\w*+))[ \t]*
+        ["“](?P<value>(?:(?!\\?\[[ \t]*+\w++[ \t]*+["“])(?:\\.|[^\\\n])){0,2000}?\\?)
+        ["”][ \t]*\])
     | (?P<comment>\{(?:[^}\n]|\n(?![ \t]*\[\w+[ \t]+"))*+\}?)
     | (?P<setup>/\s*FEN\s*"(?P<fen>[^"\n]{0,400})"\s*/)
     | (?P<result>(?:1/2|½|0\.5)[-–](?:1/2|½|0\.5)
         |(?:[012][-–]0|0[-–][12]|1[-–]1)(?![0-9]|[-x:][0-9])|\*)
-    | (?P<move>(?P<path>[0-9]{1,2}(?:[ ]?[-–x×:][ ]?[0-9]{1,2})++)(?![0-9])
+    | (?P<move>(?P<path>[0-9]{1,2}(?:[ ]?[-–x×:][ ]?[0-9]{1,2}){1,12}+)(?![0-9])
         (?P<mark>[!?]+|\([!?]+\))?\*?)
     | (?P<number>[0-9]{1,4}[ ]?\.)
     | (?P<algebraic>[a-h][1-8][-x:]?[a-h][1-8])
@@ -65,7 +66,10 @@ class _Entry:
 
     def take(self, token: re.Match[str]) -> None:
         kind, text, plies = token.lastgroup, token[0], len(self.paths)
-        if kind == "tag":
+        if plies > MAX_PLIES or len(self.game.tags) > _MOST_TAGS:
+            self.fault = f"it is over the limit of {MAX_PLIES:,} plies or {_MOST_TAGS:,} tags"
+            self.ending = text * (kind == "result")
+        elif kind == "tag":
             name = _SPELLINGS.get(token["name"].lower(), token["name"])
             value = re.sub(r'\\(["\\])', r"\1", token["value"]).strip()
             self.game.tags[name] = self.game.tags.get(name) or value
@@ -76,8 +80,9 @@ class _Entry:
         elif self.nesting:
             return
         elif kind == "comment" or (kind == "word" and _PROSE.fullmatch(text)):
-            earlier = self.game.comments.get(plies, "")[:100_000]
-            self.game.comments[plies] = f"{earlier} {' '.join(text.strip('{}').split())}".strip()
+            if len(earlier := self.game.comments.get(plies, "")) < _LONGEST_COMMENT:
+                words = text[:_LONGEST_COMMENT].strip("{}").split()
+                self.game.comments[plies] = " ".join([earlier, *words]).strip()
         elif kind == "setup":
             self.game.tags["FEN"] = token["fen"]
         elif kind == "move":
@@ -157,9 +162,9 @@ def _result(entry: _Entry) -> str:
 
 def _replay(start: Board, paths: list[str]) -> Board:
     """Play the moves. Later moves may show which of two captures with the same ends was meant."""
-    boards, doubt, ahead = [start], "", start.turn == "white"
-    for ply, path in enumerate(paths):
-        place = f"move {(ply + ahead) // 2 + 1} (ply {ply + 1})"
+    boards, doubt = [start], ""
+    for ply, path in enumerate(paths, 1):
+        place = f"move {boards[0].move_number} (ply {ply})"
         try:
             options = [(board, move) for board in boards for move in board.readings(path)]
             if not options:
@@ -183,8 +188,6 @@ def _checked(entry: _Entry) -> Game:
     game = entry.game
     if entry.fault or entry.nesting:
         raise ValueError(f"{entry.fault or 'a variation has no closing bracket'}.")
-    if len(entry.paths) > MAX_PLIES:
-        raise ValueError(f"it is longer than the limit of {MAX_PLIES:,} plies.")
     if game.tags.get("FEN", "").startswith("?") and entry.paths:
         first = int(re.findall("[0-9]+", entry.paths[0])[0])
         game.tags["FEN"] = game.board().pieces().get(first, "b").upper() + game.tags["FEN"][1:]
@@ -200,7 +203,7 @@ def _warn(error: ValueError) -> None:
 def parse_pdn(
     text: str, *, on_error: Callable[[ValueError], object] = _warn, source: str = "The text"
 ) -> Iterator[Game]:
-    """Yield the games in a text. See `read_pdn`."""
+    """Yield the games in a text, as `read_pdn` does. Errors call the text `source`."""
     held: list[Game | ValueError] = []  # Until one game shows that this is English checkers.
     english = False
     for entry in _entries(text.replace("\r\n", "\n").replace("\r", "\n")):
@@ -212,6 +215,8 @@ def parse_pdn(
             english |= bool(game.moves or game.tags.get("FEN"))
         except ValueError as error:
             held.append(ValueError(f"{where}: {error}"))
+        if len(held) > _MOST_HELD:
+            break
         if english:
             for item in held:
                 if isinstance(item, Game):
@@ -221,7 +226,7 @@ def parse_pdn(
             held.clear()
     if errors := [item for item in held if isinstance(item, ValueError)]:
         raise errors[0]
-    if not english and not held:
+    if not english and not 0 < len(held) <= _MOST_HELD:
         raise ValueError(f"{source} holds no game in PDN.")
     yield from (item for item in held if isinstance(item, Game))
 

@@ -7,9 +7,14 @@ about five minutes.
 import sys
 from collections import Counter
 
+import numpy as np
+
 from rlsuite.agents import CheckersEngine
+from rlsuite.core.jit import jit
 from rlsuite.envs.checkers import Board, Endgames, rules
-from rlsuite.envs.checkers.tables import DRAWN
+from rlsuite.envs.checkers.bits import BLACK, WHITE
+from rlsuite.envs.checkers.retrograde import armies, opposed
+from rlsuite.envs.checkers.tables import DRAWN, STARTS, UNUSED, locate
 from rlsuite.lab.checkers import error_rate, match
 
 #: Aart Bik's counts (OEIS A133046), and Rein Halbersma's with routes merged.
@@ -46,13 +51,40 @@ def deep_perft():
         expect(f"perft {depth}", found, expected)
 
 
+@jit
+def misfits(plies, start, owns, others):
+    """Count the entries that are not one ply more than the best of their moves' entries.
+
+    With none, the tables are right by induction on the length of a win, however they were built.
+    """
+    moves, count = np.empty(rules.MAX_MOVES, np.int64), 0
+    for i in range(len(owns)):
+        for j in range(len(others)):
+            entry = np.int64(plies[start + i * len(others) + j])
+            if entry == UNUSED:
+                continue
+            own, other, kings = opposed(owns[i], others[j])
+            win, otherwise = DRAWN, 0
+            for move in moves[: rules.generate(own, other, kings, BLACK, moves, 0)]:
+                a, b, c = rules.after(own, other, kings, move)
+                reply = np.int64(plies[locate(a, b, c, WHITE)]) if a else 0
+                if reply != DRAWN and reply % 2 == 0:
+                    win = min(win, reply + 1)
+                otherwise = max(otherwise, min(reply + 1, DRAWN))
+            count += entry != (otherwise if win == DRAWN else win)
+    return count
+
+
 def five_pieces():
-    endgames, longest = Endgames(5), 0
+    endgames = Endgames(5)
     for own, count in {1: 23_204_660, 2: 46_520_744, 3: 46_520_744, 4: 23_204_660}.items():
         census = endgames.census(own, 5 - own)
-        longest = max(longest, census.pop("longest_win"))
-        expect(f"{own} against {5 - own} {census}", sum(census.values()), count)
-    expect("The longest win, which Trice and Dodgen give", longest, 159)
+        total = census["wins"] + census["draws"] + census["losses"]
+        expect(f"{own} against {5 - own} {census}", total, count)
+    expect("Three kings' longest win", endgames.census(3, 2, kings_only=True)["longest_win"], 67)
+    sizes = [(own, other) for own in range(1, 5) for other in range(1, 6 - own)]
+    wrong = (misfits(endgames.tables.plies, STARTS[n, m], armies(n), armies(m)) for n, m in sizes)
+    expect("Entries that disagree with their moves", sum(wrong), 0)
     delay = endgames.tables.delay
     most = int(delay.max(where=delay < DRAWN, initial=0))
     print(f"The most quiet plies that a win needs: {most}")

@@ -1,5 +1,7 @@
 """The checkers commands."""
 
+import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +13,7 @@ from rlsuite.cli.shared import AgentOptions, Seed, parse_options, print_table
 
 if TYPE_CHECKING:
     from rlsuite.envs.checkers import Game
+    from rlsuite.lab.checkers import Remark
 
 app = typer.Typer(help="Play, train, match and analyse English checkers.", no_args_is_help=True)
 
@@ -19,19 +22,6 @@ _PLAYERS = (
     "A depth or a number of simulations may follow, as in alphabeta:6."
 )
 _LEARNERS = ("CheckersEngine", "SamuelPlayer", "Blondie")
-Seconds = Annotated[float, typer.Option(help="The time to think about each move.")]
-Engine = Annotated[str, typer.Option(help="The shipped engine, or a self-play agent's .zip.")]
-
-
-def _self_taught(name: str) -> Any:
-    import rlsuite
-    from rlsuite.agents.checkers.base import CheckersAgent
-    from rlsuite.agents.checkers.engine import CheckersEngine
-
-    agent = CheckersEngine.pretrained(seed=None) if name == "engine" else rlsuite.load(name)
-    if not isinstance(agent, CheckersAgent):
-        raise ValueError(f"{name} holds a {type(agent).__name__}, not {' or '.join(_LEARNERS)}.")
-    return agent
 
 
 def _games(path: Path | str, number: int | None) -> list["Game"]:
@@ -50,13 +40,13 @@ def _games(path: Path | str, number: int | None) -> list["Game"]:
         return games
     if games[-1].number != number:
         own = (error for error in errors if str(error).startswith(f"{path}, game {number} "))
-        raise next(own, ValueError(f"{path} has no game {number}. Games are counted from 1."))
+        last = f"The last that can be read is game {games[-1].number}."
+        raise next(own, ValueError(f"{path} has no game {number}. {last}"))
     return games[-1:]
 
 
-def _title(game: "Game") -> str:
-    names = " against ".join(game.tags.get(side) or "?" for side in ("Black", "White"))
-    return "".join(filter(str.isprintable, f"Game {game.number}: {names}, {game.result}"))
+def _heading(game: "Game") -> str:
+    return f"Game {game.number}: {game.title}, {game.result}"
 
 
 @app.command()
@@ -68,17 +58,16 @@ def play(
         str | None, typer.Option("--colour", "--color", help="Yours. By default you move first.")
     ] = None,
     fen: Annotated[str | None, typer.Option(help="The position to start from.")] = None,
-    engine: Engine = "engine",
+    engine: Annotated[
+        str, typer.Option(help="The shipped engine, or a self-play agent's .zip.")
+    ] = "engine",
     out: Annotated[Path | None, typer.Option(help="The PDN file that Save writes.")] = None,
 ) -> None:
     """Play the engine in a window."""
     from rlsuite.envs.checkers import Board
-    from rlsuite.lab.checkers.session import Session
-    from rlsuite.lab.checkers.window import PlayWindow
+    from rlsuite.lab import checkers
 
-    start = Board() if fen is None else Board.from_fen(fen)
-    side = colour or start.turn
-    PlayWindow(Session(_self_taught(engine), colour=side, level=level, start=start, out=out)).run()
+    checkers.play(engine, level=level, colour=colour, start=Board(fen), out=out)
 
 
 @app.command()
@@ -90,24 +79,30 @@ def train(
         float | None, typer.Option(help="The time for self-play; 60 if no budget is given.")
     ] = None,
     games: Annotated[int | None, typer.Option(help="The games of self-play.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Where to save the agent.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where to save it; by default, a new checkers.zip.")
+    ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw Elo over time to this PNG.")] = None,
     ratings: Annotated[int, typer.Option(help="How often to rate it.")] = 6,
     rating_games: Annotated[int, typer.Option(help="Games against each rung.")] = 20,
     agent_option: AgentOptions = None,
     seed: Seed = 0,
 ) -> None:
-    """Learn by self-play, and show Elo over time."""
+    """Learn by self-play, and show Elo over time.
+
+    It is rated at depth 4, on a ladder where random play is 0. Ctrl-C saves what it has learned.
+    """
     from rlsuite.core import checks
     from rlsuite.core.files import replacing
     from rlsuite.lab.checkers import training
+    from rlsuite.lab.checkers.players import self_taught
     from rlsuite.lab.checkers.session import unused_path
     from rlsuite.lab.loading import built_in_agent
 
     if agent.lower().endswith(".zip"):
         if agent_option:
             raise ValueError("A saved agent keeps its options. Leave out --agent-option.")
-        learner = type(_self_taught(agent)).load(agent, gym.make("rlsuite/Checkers-v0"))
+        learner = type(self_taught(agent)).load(agent, gym.make("rlsuite/Checkers-v0"))
     else:
         kind: Any = built_in_agent(checks.choice("learner", agent, _LEARNERS))
         learner = kind(**{"seed": seed} | parse_options(agent_option))
@@ -117,6 +112,7 @@ def train(
     seconds = 60.0 if seconds is None and games is None else seconds
     budget = {"seconds": seconds, "games": games, "ratings": ratings, "rating_games": rating_games}
     milestones: list[training.Milestone] = []
+    stopped = False
     try:
         for each in training.train(learner, **budget):  # type: ignore[arg-type]
             print(f"{each.games:>9,} games {each.seconds:7.1f} s   Elo {each.rating}", flush=True)
@@ -127,11 +123,14 @@ def train(
         if not milestones:
             raise
         learner.save(out)
+        stopped = True
     print(f"Wrote {out}")
     if plot is not None:
         with replacing(plot) as temporary:
             training.elo_figure(milestones).savefig(temporary, dpi=130)
         print(f"Wrote {plot}")
+    if stopped:
+        raise typer.Exit(130)
 
 
 @app.command()
@@ -156,71 +155,90 @@ def match(
         print(f"Wrote {out}")
 
 
-@app.command()
+@app.command(short_help="Find the best move in a position, or the errors in games.")
 def analyse(
     position: Annotated[str, typer.Argument(metavar="FEN_OR_FILE", help="A FEN, or a PDN file.")],
-    game: Annotated[int | None, typer.Option(help="Only the game with this number.")] = None,
-    seconds: Seconds = 0.1,
-    engine: Engine = "engine",
+    game: Annotated[int | None, typer.Option(min=1, help="Only the game with this number.")] = None,
+    seconds: Annotated[float, typer.Option(help="The time to think about each move.")] = 0.1,
+    engine: Annotated[
+        str, typer.Option(help="engine, a self-play agent's .zip, alphabeta or endgames.")
+    ] = "engine",
     out: Annotated[Path | None, typer.Option(help="Write the marked games as PDN.")] = None,
 ) -> None:
-    """Find the best move in a position, or the mistakes (?) and blunders (??) in games."""
-    from rlsuite.envs.checkers import Board, Game, write_pdn
+    """Find the best move in a position, or the mistakes (?) and blunders (??) in games.
+
+    Values are the mover's expected result, from -1 to 1. Ctrl-C keeps the games that are done.
+    """
+    from rlsuite.envs.checkers import Board, write_pdn
     from rlsuite.lab.checkers import analysis
 
-    is_fen = position.count(":") >= 2 and not position.lower().endswith(".pdn")
-    if is_fen:
-        games = [Game.from_board(board := Board.from_fen(position))]
-        print(board)
-    else:
-        games = _games(position, game)
-        if out is not None and out.exists() and out.samefile(position):
-            raise ValueError(f"{out} is the file being analysed. Give --out another name.")
+    if _is_fen(position):
+        if game is not None or out is not None:
+            raise ValueError("--game and --out are for a PDN file, not a FEN.")
+        board = Board(position)
+        print(f"{board}\n{analysis.summary(board, analysis.searcher_named(engine, seconds))}")
+        return
+    games = _games(position, game)
+    if out is not None and out.exists() and out.samefile(position):
+        raise ValueError(f"{out} is the file being analysed. Give --out another name.")
     player, marked = analysis.searcher_named(engine, seconds), []
-    for each in games:
-        if not is_fen:
-            print(_title(each))
-        remarks = analysis.review(each, player) if each.moves else []
-        marked.append(analysis.annotated(each, remarks))
-        if not each.moves:
-            print(analysis.summary(each.board(), player))
-        elif errors := [remark for remark in remarks if remark.mark]:
-            print_table(
-                {"ply": r.ply, "side": r.side, "move": f"{r.move}{r.mark}"}
-                | {
-                    "value": f"{r.value:+.2f}",
-                    "better": str(r.best),
-                    "keeps": f"{r.best_value:+.2f}",
-                }
-                for r in errors
-            )
-        else:
-            print("No mistakes found.")
-    if out is not None:
-        write_pdn(marked, out)
-        print(f"Wrote {out}")
+    try:
+        for each in games:
+            print(_heading(each), flush=True)
+            remarks = analysis.review(each, player) if each.moves else []
+            marked.append(analysis.annotated(each, remarks))
+            if not each.moves:
+                print(analysis.summary(each.board(), player))
+            elif errors := [_error_row(remark) for remark in remarks if remark.mark]:
+                print_table(errors)
+            else:
+                print("No mistakes found.")
+    finally:
+        if out is not None and marked:
+            write_pdn(marked, out)
+            print(f"Wrote {out}")
+
+
+def _is_fen(text: str) -> bool:
+    """Return whether a text starts as a FEN does, and is not a file on a drive such as W:."""
+    return bool(re.match(r'[\s"]*[BWRbwr?]\s*:(?![/\\])', text)) and not os.path.exists(text)  # noqa: PTH110
+
+
+def _error_row(remark: "Remark") -> dict[str, object]:
+    return {
+        "move": remark.number,
+        "side": remark.side,
+        "played": f"{remark.move}{remark.mark}",
+        "value": f"{remark.value:+z.2f}",
+        "better": str(remark.best),
+        "keeps": f"{remark.best_value:+z.2f}",
+    }
 
 
 @app.command()
 def replay(
     file: Annotated[Path, typer.Argument(help="A PDN file.")],
-    game: Annotated[int, typer.Option(help="The game's number in the file.")] = 1,
-    gif: Annotated[Path | None, typer.Option(help="Write a GIF, and open no window.")] = None,
+    game: Annotated[int, typer.Option(min=1, help="The game's number in the file.")] = 1,
+    record: Annotated[
+        Path | None, typer.Option(help="Write it to this GIF, and open no window.")
+    ] = None,
     text: Annotated[bool, typer.Option("--text", help="Print it, and open no window.")] = False,
-    speed: Annotated[float, typer.Option(help="Plies a second.")] = 1.5,
+    speed: Annotated[float, typer.Option(min=0.1, help="Plies a second.")] = 1.5,
 ) -> None:
-    """Show a recorded game."""
+    """Show a recorded game.
+
+    In the window, space pauses, the arrows step, Home and End jump, F flips the board and Q quits.
+    """
     (chosen,) = _games(file, game)
     if text:
-        board = chosen.board()
-        print(f"{_title(chosen)}\n\n{board}")
-        for ply, move in enumerate(chosen.moves, 1):
-            print(f"\nply {ply}: {board.turn.title()} plays {board.push(move)}\n{board}")
-    if gif is not None or not text:
-        from rlsuite.lab.checkers import films
+        print(_heading(chosen))
+        for board, caption in chosen.replay():
+            print(f"\n{caption}\n{board}")
+    if record is not None or not text:
+        from rlsuite.lab import checkers
 
-        if gif is None:
-            films.show_game(chosen, speed)
+        if record is None:
+            checkers.replay(chosen, speed=speed)
         else:
-            films.record_game(chosen, gif, fps=speed)
-            print(f"Wrote {gif}")
+            checkers.record_game(chosen, record, fps=speed)
+            print(f"Wrote {record}")

@@ -10,6 +10,7 @@ from rlsuite.agents.checkers import selfplay
 from rlsuite.agents.checkers.engine import SHIPPED
 from rlsuite.core.jit import jit, kernel
 from rlsuite.envs.checkers import AlphaBeta, Board, Endgames, Game, play_game
+from rlsuite.envs.checkers.game import LOST
 from rlsuite.lab.checkers import match
 
 
@@ -25,11 +26,10 @@ def noted(scores, targets, position, target, error, step_size):
 
 def test_lambda_returns_change_sign_with_the_mover_and_stop_at_exploration():
     record, targets = selfplay.new_record(), np.full(4, np.nan)
-    record.game[:] = Board.from_fen("B:W32:B28").state
     record.positions[:4, 0], record.signs[:4] = range(4), [1, 1, -1, 1]
     record.values[:4], record.explored[1] = [0.1, 0.2, 0.3, 0.4], True
     lesson = selfplay.Lesson(selfplay.TD_LEAF, 1, 0.5, 0.9, 0.0, 0.1, 0)
-    jit(selfplay.review(looked_up, noted))(record, 4, np.zeros(4), targets, lesson)
+    jit(selfplay.review(looked_up, noted))(record, 4, LOST, np.zeros(4), targets, lesson)
     # The last mover won. The third leaf belongs to the other side, so its target is turned.
     assert targets == pytest.approx([-0.9 * 0.2, np.nan, 0.9 * (0.4 + 0.9) / 2, 0.9], nan_ok=True)
 

@@ -103,8 +103,9 @@ def test_a_won_ending_has_its_reference():
         ({"opponent": "alfabeta"}, "Did you mean 'alphabeta'"),
         ({"opponent": "alphabeta:0"}, "depth"),
         ({"opponent": "saved.zip"}, "rlsuite.load"),
+        ({"opponent": "engine"}, "pretrained"),
         ({"colour": "red"}, "black, white, random"),
-        ({"start": "B:W32:B28"}, "can end before"),
+        ({"start": Board("B:W32:B28")}, "can end before"),
         ({"start": "B:W14:B10", "colour": "white"}, "can end before white"),
     ],
 )

@@ -89,7 +89,9 @@ def test_later_moves_settle_an_ambiguous_capture():
         (CLEAN.replace("2.", "( 2."), "no closing bracket"),
         (CLEAN.replace(" 1-0", " 0-1"), "says 1-0, but"),
         ('[FEN "W::."] *\n\n\n\n', "no pieces"),
+        ("1-5 " * 6000 + "*\n", "limit of 5,000 plies"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_bad_game_is_named_and_loses_no_other(bad, message):
     with pytest.warns(PDNWarning, match=rf"game 2 \(line 5\).*{message}"):

@@ -14,10 +14,12 @@ from typer.testing import CliRunner
 
 from rlsuite.agents import CheckersEngine
 from rlsuite.cli import app
+from rlsuite.core.drawing import pygame
 from rlsuite.envs.checkers import Board, parse_pdn, read_pdn
 from rlsuite.envs.checkers.painter import Layout
-from rlsuite.lab.checkers import Match, error_rate, match, rate, review
+from rlsuite.lab.checkers import Match, error_rate, match, rate, review, train
 from rlsuite.lab.checkers.rating import LADDER, score_interval
+from rlsuite.lab.checkers.replaying import ReplayWindow
 from rlsuite.lab.checkers.session import Session
 
 #: White's second move gives a man away for nothing.
@@ -44,6 +46,7 @@ def test_a_match_swaps_colours_on_each_opening_and_repeats():
     assert result.games == match("alphabeta:3", "random", 6, seed=1).games
     assert result.score == 1
     assert -np.inf < result.rating.low < result.rating.high == np.inf
+    assert f"Elo above {result.rating.low:+.0f}" in str(result)
 
 
 def test_three_points_in_four_is_191_elo():
@@ -79,11 +82,34 @@ def test_analyse_and_replay_commands(checkers, tmp_path):
     assert "19-16??" in output
     assert "game 2" in output
     assert next(read_pdn("marked.pdn")).marks[4] == "??"
-    assert "ply 5: Black plays 11x20" in checkers("replay", "game.pdn", "--text", "--gif", "g.gif")
+    assert "3. Black plays 11x20" in checkers("replay", "game.pdn", "--text", "--record", "g.gif")
     with Image.open("g.gif") as film:
         assert film.n_frames == 6
     with pytest.raises(ValueError, match="11-19 is illegal"):
         checkers("replay", "game.pdn", "--game", "2")
+    with pytest.raises(ValueError, match="both colours"):
+        checkers("analyse", "W:WK27,K23")
+    with pytest.raises(ValueError, match="Give engine, or a saved"):
+        checkers("play", "--engine", "alphabeta")
+
+
+def test_training_rates_only_after_new_games():
+    milestones = train(CheckersEngine(seed=0), games=2, ratings=4, rating_games=2)
+    assert [milestone.games for milestone in milestones] == [0, 1, 2]
+
+
+def test_the_replay_window_steps_both_ways(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    game = next(parse_pdn(BLUNDER.replace("19-16", "19-16?? {Why?}")))
+    window, shown = ReplayWindow(game, speed=0.1), []
+    for keys in ("right right right left", "end", "right", "left", "home left"):
+        for key in keys.split():
+            pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.key.key_code(key)))
+        window.tick()
+        shown.append(window.board.move_stack[:])
+    pygame.event.post(pygame.Event(pygame.QUIT))
+    window.run()
+    assert shown == [game.moves[:plies] for plies in (2, 5, 5, 4, 0)]
 
 
 def test_train_and_match_commands(checkers, tmp_path):
@@ -104,6 +130,11 @@ def test_clicks_choose_between_chains(tmp_path):
     assert [game.pick(square) for square in (1, 10, 26, 10)] == [None] * 4
     assert str(game.pick(19)) == "10x19x26"
     game.close()
+
+
+@pytest.mark.parametrize(("colour", "title"), [("black", "You lose"), ("white", "You win")])
+def test_the_end_is_told_from_the_persons_side(tmp_path, colour, title):
+    assert session("B:W32:B28", tmp_path, colour).status() == (title, "White wins")
 
 
 def test_saving_replaces_no_other_game(tmp_path):

@@ -1,6 +1,7 @@
 """Finds the errors in games, and a player's exact error rate in endgames."""
 
 import copy
+import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from rlsuite.core import checks
 from rlsuite.core.progress import Progress
 from rlsuite.envs.checkers import AlphaBeta, Board, CheckersEnv, Endgames, Game, Move, play_game
 from rlsuite.envs.checkers.players import Analysis
+from rlsuite.envs.checkers.rules import QUIET_LIMIT
 from rlsuite.lab.checkers.players import player_named
 from rlsuite.lab.references import Reference
 
@@ -20,7 +22,9 @@ BLUNDER, MISTAKE = 0.3, 0.15
 class Remark(NamedTuple):
     """A judgement of one move. Values are the mover's expected result, from -1 to 1."""
 
+    #: Counted from 1. `number` is the move's number in PDN.
     ply: int
+    number: int
     side: str
     move: Move
     value: float
@@ -47,7 +51,7 @@ def summary(board: Board, player: AlphaBeta) -> str:
     if board.is_game_over():
         return f"{board.verdict()}."
     found = player.analyse(board)
-    outlook = f"value {found.value:+.2f} at depth {found.depth}"
+    outlook = f"value {found.value:+z.2f} at depth {found.depth}"
     if found.plies_to_end is not None:
         outlook = f"{'wins' if found.value > 0 else 'loses'} in {found.plies_to_end} plies"
     solved, moves = len(board.pieces()) <= player.endgames, found.line
@@ -55,36 +59,43 @@ def summary(board: Board, player: AlphaBeta) -> str:
         outlook = "a draw with best play"
     elif solved:
         moves = tuple(play_game(player, player, board).move_stack[len(board.move_stack) :])
-    line = " ".join(map(str, moves))
-    return f"{board.verdict()}: {found.move}, {outlook}\nLine: {line}"
+    line = " ".join(map(str, ("Line:", *moves)))
+    wrapped = textwrap.fill(line, 80, subsequent_indent=" " * 6, break_on_hyphens=False)
+    return f"{board.verdict()}: {moves[0]}, {outlook}\n{wrapped}"
 
 
 def review(game: Game, engine: Any = "engine", *, seconds: float | None = None) -> list[Remark]:
-    """Judge each move of a game by comparing it with the engine's choice."""
+    """Judge each move of a game by comparing it with the engine's choice.
+
+    `engine` is a player that searches by alpha-beta, named as for `match`, and `seconds` its time
+    for each position.
+    """
     player, board, remarks = searcher_named(engine, seconds), game.board(), []
 
     def search() -> Analysis | None:
         # Players may play on where they could claim a draw, so the position is judged afresh.
-        fresh = Board.from_position(board.position, board.quiet_plies % 80)
+        fresh = Board.from_position(board.position, board.quiet_plies % QUIET_LIMIT)
         return player.analyse(fresh) if board.legal_moves() else None
 
     found = search()
-    for ply, move in enumerate(game.moves, 1):
-        side, before = board.turn, found
-        board.push(move)
-        found = search()
-        assert before is not None
-        value = before.value if move == before.move else 1.0 if found is None else 0.0 - found.value
-        remarks.append(Remark(ply, side, move, value, before.move, before.value))
+    with Progress("Analysing") as progress:
+        for ply, move in enumerate(game.moves, 1):
+            place, before = (ply, board.move_number, board.turn), found
+            board.push(move)
+            found = search()
+            assert before is not None
+            value = before.value if move == before.move else 0.0 - found.value if found else 1.0
+            remarks.append(Remark(*place, move, value, before.move, before.value))
+            progress.update(ply / len(game.moves))
     return remarks
 
 
 def annotated(game: Game, remarks: list[Remark]) -> Game:
-    """Return a game with its errors marked, and the better move in a comment."""
+    """Return a copy of a game with the errors that `review` found marked, and the better moves."""
     marked = copy.deepcopy(game)
     for remark in remarks:
         if remark.mark:
-            note = f"{remark.value:+.2f}; {remark.best} keeps {remark.best_value:+.2f}"
+            note = f"{remark.value:+z.2f}; {remark.best} keeps {remark.best_value:+z.2f}"
             marked.marks[remark.ply] = remark.mark
             marked.comments[remark.ply] = f"{marked.comments.get(remark.ply, '')} {note}".strip()
     return marked
@@ -105,7 +116,8 @@ class ErrorRate(NamedTuple):
 def error_rate(player: Any, positions: int = 1000, *, pieces: int = 4, seed: int = 0) -> ErrorRate:
     """Judge a player's moves by the endgame tables, in random positions of even material.
 
-    Only positions that have both a right and a wrong move count.
+    `player` is as for `match`, and `pieces` is from 2 to 5. Only positions that have both a right
+    and a wrong move count.
     """
     tables, ready = Endgames(pieces), player_named(player, seed=seed)
     positions, rng = checks.integer("positions", positions, 1, 10**7), np.random.default_rng(seed)

@@ -15,39 +15,21 @@ from rlsuite.envs.checkers.painter import picture
 from rlsuite.lab.checkers.rating import match
 from rlsuite.lab.recording import gif
 from rlsuite.lab.report import Report
-from rlsuite.lab.watching import Viewer
 
 
 def frames(game: Game) -> Iterator[Array]:
     """Yield a captioned picture of the start, and of the board after each move."""
-    board = game.board()
-    names = f"Black: {game.tags.get('Black') or '?'}    White: {game.tags.get('White') or '?'}"
-    yield captioned(picture(board), board.verdict(), names[:70])
-    for ply, move in enumerate(game.moves, 1):
-        text = f"ply {ply}    {board.turn.title()} plays {move}"
-        board.push(move)
-        if ply == len(game.moves):
-            text += f"    {board.verdict() if board.is_game_over() else game.result}"
-        yield captioned(picture(board, move.path), text, names[:70])
+    for board, caption in game.replay():
+        yield captioned(picture(board, board.last_path), caption, game.title[:70])
 
 
 def record_game(game: Game, path: StrPath, *, fps: float = 2) -> None:
-    """Write a game as a GIF."""
+    """Write a game as a GIF of `fps` plies a second, with Black at the bottom."""
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"A game is recorded as a GIF, so the name must end in .gif; got {path}.")
     content = gif(frames(game), checks.number("fps", fps, 0.1))
     with replacing(path) as temporary:
         temporary.write_bytes(content)
-
-
-def show_game(game: Game, speed: float) -> None:
-    """Play a game through in a window, and rest on its last position."""
-    with Viewer("rlsuite checkers", speed) as viewer:
-        for frame in frames(game):
-            if not viewer.show(frame, ""):
-                return
-        while viewer.show(frame, "the end"):
-            pass
 
 
 def demo(report: Report) -> pd.DataFrame:

@@ -6,22 +6,20 @@ from typing import Any
 from rlsuite.agents.checkers.base import CheckersAgent
 from rlsuite.agents.checkers.engine import CheckersEngine
 from rlsuite.core import checks
-from rlsuite.envs.checkers.opponents import NAMES, as_player
+from rlsuite.envs.checkers.opponents import NAMES, as_player, plain_name
 from rlsuite.envs.checkers.players import Player
 from rlsuite.lab.loading import load
 
 
-def _searcher(text: str) -> tuple[Any, int | None]:
+def _agent_named(text: str) -> tuple[Any, int | None]:
     """Return the agent that "engine" or a file names, or None, and the depth after a colon."""
-    name, _, depth = text.rpartition(":")
-    if not (name and depth.isdecimal()):
-        name, depth = text, ""
+    name, _, number = text.rpartition(":")
+    name, depth = (name, int(number)) if name and number.isdecimal() else (text, None)
     if name.strip().lower() == "engine":
-        return CheckersEngine.pretrained(), int(depth) if depth else None
+        return CheckersEngine.pretrained(), depth
     if name.lower().endswith(".zip") or (name.lower() not in NAMES and Path(name).is_file()):
-        return load(name), int(depth) if depth else None
-    plain = name.partition(":")[0].strip().lower().replace("-", "").replace("_", "")
-    checks.choice("player", plain, ("engine", *NAMES, "FILE.zip"))
+        return load(name), depth
+    checks.choice("player", plain_name(name), ("engine", *NAMES, "FILE.zip"))
     return None, None
 
 
@@ -33,7 +31,7 @@ def player_named(who: Any, *, seconds: float | None = None, seed: int | None = 0
     """
     depth = None
     if isinstance(who, str | Path):
-        agent, depth = _searcher(str(who))
+        agent, depth = _agent_named(str(who))
         who = who if agent is None else agent
     if isinstance(who, CheckersAgent):
         return who.player(depth=depth, seconds=seconds if depth is None else None, seed=seed)
@@ -42,6 +40,17 @@ def player_named(who: Any, *, seconds: float | None = None, seed: int | None = 0
     return as_player(who, seed, seconds)
 
 
+def self_taught(who: Any) -> CheckersAgent:
+    """Return an agent that learns by self-play, given itself, its file, or "engine"."""
+    agent, depth = _agent_named(str(who)) if isinstance(who, str | Path) else (who, None)
+    if not isinstance(agent, CheckersAgent) or depth is not None:
+        raise ValueError(
+            "Give engine, or a saved CheckersEngine, SamuelPlayer or Blondie, with no depth; "
+            f"got {who!s:.80}."
+        )
+    return agent
+
+
 def opponent_named(text: str) -> Any:
     """Return the env's `opponent` for a text. A name that the env knows stays a name."""
-    return text if _searcher(text)[0] is None else player_named(text)
+    return text if _agent_named(text)[0] is None else player_named(text)

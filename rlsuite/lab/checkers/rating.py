@@ -36,7 +36,10 @@ class Rating(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.elo:+.0f} (95% interval {self.low:+.0f} to {self.high:+.0f})"
+        if math.isinf(self.elo):  # A clean sweep bounds it on one side only.
+            side, bound = ("above", self.low) if self.elo > 0 else ("below", self.high)
+            return f"{side} {bound:+z.0f} (95% interval)"
+        return f"{self.elo:+z.0f} (95% interval {self.low:+z.0f} to {self.high:+z.0f})"
 
 
 def score_interval(points: Array) -> tuple[float, float]:
@@ -61,6 +64,7 @@ class Match:
     Attributes
     ----------
     games : list of Game
+        For `write_pdn`, `replay` or `record_game`.
     points : ndarray
         The first player's: 1, 0.5 or 0 for each game.
     """
@@ -103,8 +107,17 @@ def match(
 ) -> Match:
     """Play tournament openings, each twice with colours swapped.
 
-    A player is a `Player`, an agent, a name such as "alphabeta:6" or "engine", or a saved agent's
-    path. `seconds` is the time for each move of those whose search has no other limit.
+    Parameters
+    ----------
+    first, second : Player, agent, str or path
+        A name is "engine", "alphabeta", "endgames", "mcts", "random" or a saved agent's file. A
+        depth or a number of simulations may follow, as in "alphabeta:6".
+    games : int
+        An even number. After 312 the openings come round again.
+    seconds : float, optional
+        The time for each move of a name or an agent whose search has no other limit.
+    seed : int, optional
+        Picks the openings, and seeds the players that are not given as a `Player`.
     """
     seeds = np.random.default_rng(seed).integers(2**62, size=2).tolist()
     sides = [
@@ -129,8 +142,8 @@ def match(
 def rate(player: Any, games: int = 20, *, seconds: float | None = None, seed: int = 0) -> Rating:
     """Return a player's most likely Elo, from `games` against each rung of `LADDER`.
 
-    One more draw against each end of the ladder keeps the rating finite. The interval treats games
-    as coin tosses, which errs on the wide side.
+    `player`, `seconds` and `seed` are as for `match`. One more draw against each end of the ladder
+    keeps the rating finite. The interval treats games as coin tosses, which errs on the wide side.
     """
     rungs, ready = np.array(list(LADDER.values())), player_named(player, seconds=seconds, seed=seed)
     counts, ends = np.full(rungs.size, float(games)), [0, -1]

@@ -5,6 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from rlsuite.agents.checkers.base import CheckersAgent
 from rlsuite.core import checks
 from rlsuite.core.files import StrPath
@@ -69,6 +71,7 @@ class Session:
         self._worker = ThreadPoolExecutor(1)
         self._thought: Future[Thought] | None = None
         self._judge: AlphaBeta | None = None
+        self._rng, self._warm = np.random.default_rng(), False
         self.restart()
 
     def restart(self) -> None:
@@ -92,7 +95,7 @@ class Session:
     def _think(self, board: Board, level: Level | None) -> Thought:
         self._judge = self._judge or self.engine.player(nodes=_GLANCE_NODES)
         found = self._judge.analyse(board)
-        move, rng = found.move, self.engine.rng
+        move, rng = found.move, self._rng
         if level is not None and rng.random() < level.slips:
             move = board.legal_moves()[int(rng.integers(len(board.legal_moves())))]
         elif level is not None:
@@ -105,11 +108,23 @@ class Session:
         """Take in what the engine has found, and return its move if one is due."""
         if self._thought is None or not self._thought.done():
             return None
-        (move, self.value), self._thought = self._thought.result(), None
+        (move, self.value), self._thought, self._warm = self._thought.result(), None, True
         if self.board.turn != self.colour:
             return move
         self.advice = move
         return None
+
+    def status(self) -> tuple[str, str]:
+        """Return how the game stands for the person: a title, and a line of detail."""
+        detail = f"You play {self.colour.title()}"
+        if self.board.is_game_over():
+            title, _, reason = self.board.verdict().partition(" by ")
+            if reason:
+                return title, f"by {reason}"
+            return "You lose" if self.board.turn == self.colour else "You win", title
+        if options := self.options():
+            return "Your move", "You must capture" if options[0].captured else detail
+        return "Thinking…", detail if self._warm else "Its very first move is slow"
 
     def options(self) -> list[Move]:
         """Return the person's moves that begin with the picked squares."""
