@@ -10,7 +10,7 @@ from rlsuite.envs.grid.maps import GOAL, START, WALL
 #: Each action's change of velocity, down and to the right.
 ACCELERATIONS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
 COAST = ACCELERATIONS.index((0, 0))
-MAX_STATES = 2_000_000
+MAX_STATES, MAX_OUTCOMES = 2_000_000, 100_000_000
 _CRASH, _FINISH, _CLEAR = -1, -2, 0
 
 
@@ -31,6 +31,11 @@ def racetrack_mdp(cells: Array, slip: float, max_speed: int) -> tuple[FiniteMDP,
     slipping = slip * (results[..., 0] != results[..., 1])
     chances = np.stack([1 - slipping, slipping], -1)
     copies = np.where(results == _CRASH, len(starts), 1) * (chances > 0)
+    if copies.sum() > MAX_OUTCOMES:
+        raise ValueError(
+            f"The track has over {MAX_OUTCOMES:,} outcomes, since a crash may lead to any start. "
+            "Use fewer S cells, or set max_speed."
+        )
     entered = np.repeat(results, copies.ravel())
     crashed, finished = entered == _CRASH, entered == _FINISH
     entered[crashed] = np.arange(crashed.sum()) % len(starts)

@@ -37,6 +37,7 @@ class Codec:
         self.space, self.role = space, role
         self.counts, self._starts = _counts_and_starts(space)
         self._nested = self.counts is None and not isinstance(space, spaces.Box)
+        self._is_discrete = isinstance(space, spaces.Discrete)
         self.dtype: Any = np.int64
         if self.counts is not None:
             self.low, self.high = np.zeros_like(self.counts), self.counts - 1
@@ -48,6 +49,9 @@ class Codec:
             self.low, self.high = (b.ravel().astype(self.dtype) for b in (box.low, box.high))
         self.size = self.low.size
         self.shape = (self.size,) if space.shape is None else space.shape
+        self._from_zero = not self._starts.any()
+        #: The whole numbers that are their own flat form.
+        self._indices = range(self.high[0] + 1 if self._from_zero and self._is_discrete else 0)
 
     def buffer(self) -> Array:
         """Return a flat array that can hold one value."""
@@ -55,6 +59,8 @@ class Codec:
 
     def encode(self, values: Any) -> tuple[Array, bool]:
         """Return one value or a batch as checked rows, and whether it was a single value."""
+        if type(values) in (int, np.int64) and int(values) in self._indices:
+            return np.array([[values]], np.int64), True
         try:
             array = np.asarray(self._flatten(values) if self._nested else values)
         except (ValueError, TypeError, KeyError, IndexError) as error:
@@ -63,12 +69,16 @@ class Codec:
         kinds = "biuf" if self.counts is None else "biu"
         if array.dtype.kind not in kinds or not (single or array.shape[1:] == self.shape):
             raise self._refuse(values)
-        with np.errstate(over="ignore"):
-            rows = array.reshape(-1, self.size).astype(self.dtype, order="C")
-        if self.counts is not None:
+        rows = array.reshape(-1, self.size)
+        if rows.dtype == self.dtype:
+            rows = rows.copy()
+        else:
+            with np.errstate(over="ignore"):
+                rows = rows.astype(self.dtype, order="C")
+        if not self._from_zero:
             rows -= self._starts
         valid = self.within(rows)
-        if not valid.all():
+        if np.count_nonzero(valid) < valid.size:
             raise self._refuse(values if single else array[valid.all(axis=1).argmin()].tolist())
         return rows, single
 
@@ -80,7 +90,7 @@ class Codec:
 
     def decode(self, rows: Array) -> Array:
         """Return flat rows as a new batch of the space's values."""
-        values = rows + self._starts if self._starts.any() else rows
+        values = rows if self._from_zero else rows + self._starts
         return values.astype(self.space.dtype or self.dtype).reshape(len(rows), *self.shape)
 
     def writer(self, buffer: Array) -> Callable[[Any], None]:
@@ -93,8 +103,7 @@ class Codec:
                 raise self._refuse(value)
             buffer[:] = rows[0]
 
-        if isinstance(self.space, spaces.Discrete) and not self._starts.any():
-            count = int(self.space.n)
+        if count := len(self._indices):
 
             def write_index(value: Any) -> None:
                 try:
@@ -107,7 +116,7 @@ class Codec:
 
             return write_index
 
-        if self.counts is not None and len(self.shape) == 1 and not self._starts.any():
+        if self.counts is not None and len(self.shape) == 1 and self._from_zero:
             counts, size = self.counts.tolist(), self.size
 
             def write_indices(value: Any) -> None:
@@ -158,7 +167,7 @@ class Codec:
             return lambda: tuple((buffer + self._starts).tolist())
         if self._nested:
             return lambda: spaces.unflatten(self.space, buffer.copy())
-        if buffer.dtype == self.space.dtype and not self._starts.any():
+        if buffer.dtype == self.space.dtype and self._from_zero:
             return buffer.reshape(self.shape).copy
         return lambda: self.decode(buffer[None])[0]
 
@@ -217,7 +226,7 @@ def encode_masks(masks: Any, rows: int, size: int, *, may_be_empty: bool = False
         )
     result = np.empty((rows, size), np.int8)
     result[:] = array != 0
-    if not may_be_empty and not result.any(axis=1).all():
+    if not (may_be_empty or (np.count_nonzero(result) if rows == 1 else result.any(axis=1).all())):
         raise ValueError("The action mask allows no action. At least one entry must be 1.")
     return result
 

@@ -110,8 +110,9 @@ class CompiledAgent(Agent):
         self.obs_codec = Codec(env.observation_space, "observation")
         self.action_codec = Codec(env.action_space, "action")
         self.masked = self._fused is not None and self._fused.dynamics.masked
+        self._all_legal = full_mask(env.action_space)[None]
         self._base_attributes |= {"stream", "_predict_stream", "obs_codec", "action_codec"}
-        self._base_attributes |= {"masked", "_memory"}
+        self._base_attributes |= {"masked", "_memory", "_all_legal"}
 
     def reseed(self, seed: int | None) -> None:
         """Restart all random streams from `seed`, and start a new episode."""
@@ -264,11 +265,11 @@ class CompiledAgent(Agent):
         It follows stable-baselines3's `predict`, and never alters training.
         """
         rows, single = self.obs_codec.encode(observation)
-        size = mask_size(self.action_space)
+        size = self._all_legal.size
         if action_masks is None and self.masked:
             action_masks = self.default_masks(rows)
         if action_masks is None or size == 0:
-            masks = np.ones((len(rows), size), np.int8)
+            masks = self._all_legal.repeat(len(rows), 0)
         else:
             masks = encode_masks(action_masks, len(rows), size)
         actions = np.zeros((len(rows), self.action_codec.size), self.action_codec.dtype)
