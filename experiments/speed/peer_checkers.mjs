@@ -10,10 +10,12 @@ const { EnglishDraughts, EnglishDraughtsComputerFactory } = await import(
 const { adapter } = EnglishDraughts.setup();
 const bit = (square) =>
   adapter.toEngineMove({ origin: square - 1, destination: square - 1, captures: [] }).origin;
-let [depth, bank] = [8, 0];
+let [depth, bank, left] = [8, 0, 0];
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { pieces, turn } = JSON.parse(line);
+  if (Object.keys(pieces).length > left) depth = 8; // An ending's depth would take minutes in a new game.
+  left = Object.keys(pieces).length;
   const set = (kinds) =>
     Object.keys(pieces).reduce((sum, s) => sum + (kinds.includes(pieces[s]) ? bit(s) : 0), 0);
   const game = EnglishDraughts.setup({
