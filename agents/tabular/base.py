@@ -39,6 +39,9 @@ class TableAgent(CompiledAgent):
     default_step_size: ClassVar[Schedule] = per_visit(1.0, 0.0, scale=40)
     #: Whether the default step size comes with `table.centre`.
     centres: ClassVar[bool] = True
+    #: The steps before its first shift, for each entry of the table. Where steps cost, the zeros
+    #: lure the agent to what is new, and an early shift would end that before a goal is found.
+    centring_wait: ClassVar[int] = 50
 
     def table_shape(self) -> tuple[int, int]:
         """Return the numbers of states and actions, or say why the env has no table."""
@@ -63,7 +66,8 @@ class TableAgent(CompiledAgent):
     def new_table(self, shape: tuple[int, int], gamma: float, step_size: Any) -> Table:
         """Return a table of zeros that chooses greedily."""
         drift, is_default = padded(4), step_size is None
-        drift[DUE], drift[GAIN] = FIRST_CENTRING, 1.0
+        drift[DUE] = max(FIRST_CENTRING, self.centring_wait * math.prod(shape))
+        drift[GAIN] = 1.0
         return Table(
             q=padded(shape),
             visits=padded(shape),

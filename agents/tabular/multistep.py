@@ -107,7 +107,10 @@ class MonteCarloControl(TabularAgent):
 
     kernels = _KERNELS
     growing = GROWING_WINDOW
+    # Returns are noisy, so the step size falls fast, and more random actions keep them short.
     default_step_size = per_visit(1.0, 0.0, scale=10)
+    default_epsilon = per_visit(1.0, 0.2, scale=500)
+    centring_wait = 300
 
     def __init__(
         self,

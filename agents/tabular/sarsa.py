@@ -18,7 +18,7 @@ from rlsuite.agents.tabular.table import Table, learn_from, state_of
 from rlsuite.core.arrays import Array
 from rlsuite.core.contracts import Kernels, Transition
 from rlsuite.core.jit import kernel
-from rlsuite.core.schedules import Schedule, per_visit
+from rlsuite.core.schedules import Schedule
 
 
 class SarsaMemory(NamedTuple):
@@ -60,9 +60,6 @@ class Sarsa(TabularAgent):
     """
 
     kernels = Kernels(keep_promise, _update, policy, _begin)
-    # With rates that fall faster, the greedy policy sometimes ends in a loop on the windy grid.
-    default_step_size = per_visit(1.0, 0.0, scale=100)
-    default_epsilon = per_visit(1.0, 0.05, scale=2000)
 
     def __init__(
         self,

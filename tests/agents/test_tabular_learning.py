@@ -82,6 +82,14 @@ def test_sarsa_always_ends_its_episodes(layout):
         assert not evaluate(agent).truncated.any()
 
 
+@pytest.mark.parametrize("name", ["QLearning", "Sarsa"])
+def test_defaults_keep_looking_for_a_goal_that_is_hard_to_find(name):
+    maze = gym.make("rlsuite/Grid-v0", layout="maze", size=21)
+    for seed in range(20):
+        agent = getattr(agents, name)(maze, seed=seed).learn(500_000)
+        assert not evaluate(agent, episodes=1).truncated.any()
+
+
 def test_sarsa_crosses_the_cliff():
     for seed in range(10):
         assert evaluate(agents.Sarsa(named("cliff"), seed=seed).learn(500_000)).mean >= -17
