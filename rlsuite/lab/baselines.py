@@ -1,6 +1,7 @@
 """What an env pays without any learning: the zero of a normalised score."""
 
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -37,12 +38,13 @@ def baselines(env: gym.Env[Any, Any], episodes: int, optimum: float | None) -> B
     """Return an env's baselines, or None if it has no reference.
 
     Constant actions are tried on a grid of five levels for each entry. Where that is too large,
-    all entries take the same level.
+    all entries take the same level. One that earns what the exact plan does has no regret, though
+    a policy that sees the clock may earn a trifle more: that would be no scale for a score.
     """
-    agent = _Constant(env, seed=0)
-    score = evaluate(agent, env, episodes=episodes, optimum=optimum)
+    score = evaluate(RandomAgent(env, seed=0), env, episodes=episodes, optimum=optimum)
     if score.optimum is None or score.regret is None:
         return None
+    agent = _Constant(env, seed=0)
     low, high, countable = agent.memory
     shares = np.linspace(0, 1, int(high[0]) + 1 if countable and low.size == 1 else _LEVELS)
     if len(shares) ** low.size <= _MOST_CANDIDATES:
@@ -54,4 +56,5 @@ def baselines(env: gym.Env[Any, Any], episodes: int, optimum: float | None) -> B
         evaluate(agent.hold(action), env, episodes=1 if score.exact else episodes, optimum=0).mean
         for action in np.unique(candidates.round() if countable else candidates, axis=0)
     )
-    return Baselines(score.regret, score.optimum - best)
+    is_plan = score.planned is not None and math.isclose(best, score.planned)
+    return Baselines(score.regret, 0.0 if is_plan else score.optimum - best)

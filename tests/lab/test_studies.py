@@ -151,6 +151,15 @@ def test_scores_run_from_the_better_baseline_to_the_optimum():
     assert runs.score.tolist() == pytest.approx([1, (runs.mean_return[1] + 100) / (-13 + 100)])
 
 
+def test_scores_start_at_random_play_where_the_plan_is_a_constant_action():
+    # Waiting is best in the forest, except at an episode's last steps.
+    env = {"id": "rlsuite/FiniteMDP-v0", "mdp": "forest"}
+    agents = {"ValueIteration": {}, "RandomAgent": {}}
+    runs = rlsuite.benchmark(SMALL | {"seeds": 1, "envs": {"forest": env}, "agents": agents})
+    assert runs.regret[0] > 0
+    assert runs.score.tolist() == pytest.approx([1, 0], abs=1e-3)
+
+
 def test_sweeps_skipped_pairs_timed_budgets_and_envs_without_a_reference():
     study = SMALL | {
         "evaluations": 2,
