@@ -1,5 +1,6 @@
 """The best that any controller could do in an episode: control with perfect foresight."""
 
+import functools
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -9,14 +10,12 @@ from rlsuite.agents.home.base import home_of
 from rlsuite.agents.home.baselines import thermostat_policy
 from rlsuite.agents.home.schedule import Outlook, Schedule
 from rlsuite.agents.home.solving import solve_within
+from rlsuite.agents.home.switching import best_switching
 from rlsuite.core import checks
 from rlsuite.core.agent import Detached
 from rlsuite.core.arrays import Array
-from rlsuite.core.contracts import CompiledPolicy
-from rlsuite.core.fusion import Fused
-from rlsuite.core.history import RETURN
 from rlsuite.core.jit import bind, jit
-from rlsuite.core.loops import new_run, rollout
+from rlsuite.core.loops import new_run
 from rlsuite.envs.home import features as f
 from rlsuite.envs.home import occupants, rules
 from rlsuite.envs.home import state as s
@@ -30,7 +29,7 @@ from rlsuite.envs.home.settlement import Term
 from rlsuite.envs.home.tables import World
 
 #: How near the actions must come to the bound, as a share of the thermostat's import cost.
-TOLERANCE = 0.005
+TOLERANCE = 0.0095
 _REMEMBERED = 4096
 #: Solved episodes, by problem, seed and length. Studies ask for the same ones many times.
 _solved: dict[tuple[str, int, int], "Optimum"] = {}
@@ -55,7 +54,20 @@ class Optimum(NamedTuple):
 
 
 def home_optimum(env: gym.Env[Any, Any], seed: int = 0, steps: int | None = None) -> Optimum:
-    """Solve the episode that ``env.reset(seed=seed)`` starts, or only its first `steps`."""
+    """Return the best that any controller could do in an episode of the smart home.
+
+    The actions come within 1% of the thermostat's import cost of the bound, unless export pays
+    more than import nearly all day. Compare `total` with `bound` to see how near they came.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        ``rlsuite/SmartHome-v0``, with either kind of actions.
+    seed : int
+        The episode is the one that ``env.reset(seed=seed)`` starts.
+    steps : int, optional
+        Solve only its first steps, with no settlement of the stores.
+    """
     core = home_of(env)
     seed, length = checks.integer("seed", seed, 0, 2**63 - 1), core.world.length
     steps = length if steps is None else min(checks.integer("steps", steps, 1), length)
@@ -69,19 +81,25 @@ def home_optimum(env: gym.Env[Any, Any], seed: int = 0, steps: int | None = None
 
 def _solve(env: SmartHomeEnv, seed: int, steps: int) -> Optimum:
     world, home = env.world, env.world.home
-    played = env.dynamics._replace(step=rules.step)
-    spaces = Detached(env.observation_space, POWERS, {})
-    run = new_run(spaces, played, seed)
-    bind(rules.reset, played.private_params(), run.state, run.env_rng, run.obs, run.mask)()
+    run = new_run(Detached(env.observation_space, POWERS, {}), env.dynamics, seed)
+    played, outputs = env.dynamics.private_params(), (run.env_rng, run.obs, run.mask)
+    bind(rules.reset, played, run.state, *outputs)()
     now = run.obs.astype(float)
     now[[f.AIR_C, f.MASS_C]] = run.state[[s.AIR, s.MASS]]
     now[[f.BATTERY_KWH, f.TANK_KWH, f.CAR_KWH]] = run.state[[s.BATTERY, s.TANK, s.CAR]]
     schedule = Schedule(home, true_outlook(world, run.state, steps), now)
 
-    thermostat = CompiledPolicy(thermostat_policy, home)
-    usual = rollout(spaces, Fused(played, steps), thermostat, np.array([seed]))
-    tolerance = max(TOLERANCE * abs(usual[0, RETURN + 1 + s.INFO_KEYS.index("import_cost")]), 1e-4)
-    x, bound = solve_within(schedule.model, tolerance, 24 * world.steps_per_hour)
+    # The env's own compiled step plays the thermostat. A fused rollout would compile for seconds.
+    decide = bind(thermostat_policy, home, run.obs, run.mask, run.env_rng, run.action, True)
+    step = bind(rules.step, played, run.state, run.action, *outputs, run.info)
+    import_cost = 0.0
+    for _ in range(steps):
+        decide()
+        step()
+        import_cost += run.info[s.INFO_KEYS.index("import_cost")]
+    tolerance = max(TOLERANCE * abs(import_cost), 1e-4)
+    guide = functools.partial(best_switching, schedule)
+    x, bound = solve_within(schedule.model, tolerance, 24 * world.steps_per_hour, guide)
     actions = _actions(home, *schedule.powers(x)[:5])
     actions.flags.writeable = False
     return Optimum(bound, float(schedule.model.cost @ x), actions)

@@ -25,6 +25,15 @@ class Model(NamedTuple):
     #: For a switch between two flows, the variables that need it on and off; and else -1.
     flows: Array
 
+    def priced(self, duals: Array) -> tuple[float, Array]:
+        """Return the constant and the costs that stand for rows which are priced, not enforced.
+
+        Whatever the `duals`, no solution costs less in the model than it does by these.
+        """
+        limits = np.where(duals > 0, self.row_low, self.row_high)
+        duals = duals * np.isfinite(limits)
+        return float(duals[duals != 0] @ limits[duals != 0]), self.cost - duals @ self.matrix
+
 
 FIRST_CHOICE = 16
 
@@ -65,26 +74,29 @@ class Programme:
 
     def either(
         self, first: Array, most: float, second: Array, other_most: float, at: Array
-    ) -> None:
-        """Allow only one of two flows at the steps `at`."""
+    ) -> Array:
+        """Allow only one of two flows at the steps `at`, and return the switches of the first."""
         on = self.variables(0, 1, at=at, group=1 + len(self._switched))
         self._switched.append((on, first[at], second[at]))
         self.rows(-np.inf, 0, (first[at], 1), (on, -most))
         self.rows(-np.inf, other_most, (second[at], 1), (on, other_most))
+        return on
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many rows and variables there are so far."""
+        return self._height, self._width
 
     def model(self) -> Model:
         """Return the finished programme."""
         cost, low, high, step, group = np.hstack(self._columns)
         rows, columns, weights = np.hstack(self._entries)
-        places, shape = (
-            (rows.astype(np.int32), columns.astype(np.int32)),
-            (self._height, self._width),
-        )
+        places = rows.astype(np.int32), columns.astype(np.int32)
         flows = np.full((self._width, 2), -1)
         for on, first, second in self._switched:
             flows[on, 0], flows[on, 1] = first, second
         row_low, row_high = np.hstack(self._rows)
-        matrix = sparse.csc_array((weights, places), shape=shape)
+        matrix = sparse.csc_array((weights, places), shape=self.shape)
         return Model(
             matrix, cost, low, high, row_low, row_high, step.astype(int), group.astype(int), flows
         )

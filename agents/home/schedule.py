@@ -68,6 +68,14 @@ class Schedule:
     outlook : Outlook
     now : ndarray
         The temperatures and charges at the start, laid out as an observation.
+
+    Attributes
+    ----------
+    model : Model
+    priced_flows : dict
+        The variables of each flow but the battery's and the appliance's, and their kW for a unit.
+    first_battery_kwh : float
+    most_import_kw : ndarray
     """
 
     def __init__(self, home: Home, outlook: Outlook, now: Array) -> None:
@@ -75,18 +83,32 @@ class Schedule:
         self._lp = Programme(len(outlook.price))
         self._found: dict[str, Array] = {}
         #: What draws electricity: the variables, their kW for each unit, and their upper bounds.
-        self._draws: list[tuple[Array, Any, Any]] = []
+        self._draws: dict[str, tuple[Array, Any, Any]] = {}
         self._wasteful = np.flatnonzero(np.minimum(outlook.price, outlook.export_price) < 0)
         self._inverted = np.flatnonzero(outlook.export_price > outlook.price)
+        self.first_battery_kwh = min(float(now[f.BATTERY_KWH]), home.battery.store.capacity_kwh)
+        # The household and the appliance are served even beyond the limit.
+        served_kw = outlook.load_kw + home.appliance.power_kw - outlook.pv_kw
+        self.most_import_kw = np.maximum(home.grid.import_limit_kw, served_kw)
         heating, cooling, water = kwh_per_kwh_heat(home, np.ascontiguousarray(outlook.outdoor_c))
         if home.conditioned:
             self._add_building(heating, cooling)
         if home.tank.heating_kw:
             self._add_tank(water)
-        if home.battery.power_kw:
-            self._add_battery()
         if home.car.charger_kw:
             self._add_car()
+        may_cut = outlook.pv_kw + home.battery.power_kw > home.grid.export_limit_kw
+        may_cut[self._wasteful] = True
+        self._flow("curtailed", outlook.pv_kw * may_cut, 1)
+        self._priced_shape = self._lp.shape
+        self.priced_flows = {name: draw[:2] for name, draw in self._draws.items()}
+        if home.conditioned and (paid := np.flatnonzero(outlook.price < 0)).size:
+            pump, found = home.heat_pump, self._found
+            self._lp.either(
+                found["heating"], pump.heating_kw, found["cooling"], pump.cooling_kw, paid
+            )
+        if home.battery.power_kw:
+            self._add_battery()
         if outlook.loads:
             self._add_appliance()
         self._add_meter()
@@ -113,9 +135,29 @@ class Schedule:
             air_c=value("air"),
         )
 
+    def priced(self, duals: Array) -> tuple[float, Array]:
+        """Price the rows of building, tank and car, as `Model.priced` does.
+
+        The constant includes the least that their variables can cost, but for the `priced_flows`.
+        """
+        model, (rows, variables) = self.model, self._priced_shape
+        constant, costs = model.priced(duals * (np.arange(duals.size) < rows))
+        levels = np.setdiff1d(
+            np.arange(variables), [flow for flow, _ in self.priced_flows.values()]
+        )
+        best = np.where(costs[levels] > 0, model.low[levels], model.high[levels])
+        return constant + float(costs[levels] @ best), costs
+
+    def binaries(self, **by_step: Array) -> Array:
+        """Return values for the variables "buying", "charging" and "start", and NaN for others."""
+        values = np.full(self.model.cost.size, np.nan)
+        for name in by_step.keys() & self._found.keys():
+            values[self._found[name]] = by_step[name][self.model.step[self._found[name]]]
+        return values
+
     def _flow(self, name: str, most: Any, electric: Any) -> Array:
         flow = self._found[name] = self._lp.variables(0, most)
-        self._draws.append((flow, electric, most))
+        self._draws[name] = flow, electric, most
         return flow
 
     def _evolve(self, after: Array, given: Array, before: Any, *terms: tuple[Array, Any]) -> Array:
@@ -129,8 +171,8 @@ class Schedule:
     def _settle(self, store: int, *parts: tuple[Array, float]) -> None:
         if self.outlook.terms:
             term, end = self.outlook.terms[store], self._lp.steps[-1:]
-            lacking = self._lp.variables(0, np.inf, term.charge, end)
-            spare = self._lp.variables(0, np.inf, -term.credit, end)
+            lacking = self._lp.variables(0, _FAR**2, term.charge, end)
+            spare = self._lp.variables(0, _FAR**2, -term.credit, end)
             held = ((levels[-1:], term.sign * kwh) for levels, kwh in parts)
             self._lp.rows(term.start_kwh, term.start_kwh, (lacking, 1), (spare, -1), *held)
 
@@ -149,8 +191,6 @@ class Schedule:
             cost = chance * home.comfort.price_per_kh * home.hours
             cold, hot = lp.variables(0, _FAR, cost), lp.variables(0, _FAR, cost)
             lp.rows(low_c, high_c, (air, 1), (cold, 1), (hot, -1))
-        if (paid := np.flatnonzero(future.price < 0)).size:
-            lp.either(heating, pump.heating_kw, cooling, pump.cooling_kw, paid)
         capacities = home.thermal.air_kwh_per_k, home.thermal.mass_kwh_per_k
         self._settle(settlement.WALLS, *zip((air, mass), capacities, strict=True))
 
@@ -171,11 +211,11 @@ class Schedule:
         held, most, one_way = self.home.battery
         charge, discharge = self._flow("charge", most, 1), self._flow("discharge", most, -1)
         kwh = self._lp.variables(0, held.capacity_kwh)
-        before = [(kwh, min(self.now[f.BATTERY_KWH], held.capacity_kwh), held.kept)]
+        before = [(kwh, self.first_battery_kwh, held.kept)]
         flows = (charge, held.hours * one_way), (discharge, -held.hours / one_way)
         self._evolve(kwh, np.zeros(len(kwh)), before, *flows)
         if self._wasteful.size:
-            self._lp.either(charge, most, discharge, most, self._wasteful)
+            self._found["charging"] = self._lp.either(charge, most, discharge, most, self._wasteful)
         # A step's one flow must fit by itself, which keeps the relaxation from cycling when full.
         at = np.union1d(self._wasteful, self._inverted)
         for (flow, kwh_per_kw), low, high in zip(
@@ -216,17 +256,12 @@ class Schedule:
 
     def _add_meter(self) -> None:
         lp, home, future, grid = self._lp, self.home, self.outlook, self.home.grid
-        may_cut = future.pv_kw + home.battery.power_kw > grid.export_limit_kw
-        may_cut[self._wasteful] = True
-        self._flow("curtailed", future.pv_kw * may_cut, 1)
-        fixed_kw = future.load_kw - future.pv_kw
-        # The household and the appliance are served even beyond the limit.
-        most_in = np.maximum(grid.import_limit_kw, fixed_kw + home.appliance.power_kw)
+        fixed_kw, most_in = future.load_kw - future.pv_kw, self.most_import_kw
         most_out, inverted = grid.export_limit_kw, future.export_price > future.price
         bought = lp.variables(-most_out * inverted, most_in, future.price * home.hours)
         sold = lp.variables(-most_in * inverted, most_out, -future.export_price * home.hours)
         self._found |= {"import": bought, "export": sold}
-        draws = ((flow, -electric) for flow, electric, _ in self._draws)
+        draws = ((flow, -electric) for flow, electric, _ in self._draws.values())
         lp.rows(fixed_kw, fixed_kw, (bought, 1), (sold, -1), *draws)
         if (at := self._inverted).size:
             self._choose_direction(at, fixed_kw[at], most_in[at])
@@ -239,12 +274,14 @@ class Schedule:
         """
         lp, most_out = self._lp, self.home.grid.export_limit_kw
         bought, sold = self._found["import"][at], self._found["export"][at]
-        buying = lp.variables(0, 1, at=at, group=0)
+        buying = self._found["buying"] = lp.variables(0, 1, at=at, group=0)
         lp.rows(-most_out, most_in, (bought, 1), (sold, -1))
         lp.rows(-np.inf, 0, (bought, 1), (buying, -most_in))
         lp.rows(-np.inf, most_out, (sold, 1), (buying, most_out))
         rows = lp.rows(-np.inf, 0, (bought, 1), (buying, -fixed_kw))
-        for flow, *sizes in self._draws:
+        # The heat pump heats or cools, so both share the time for which the house buys.
+        pump_rows = lp.rows(-np.inf, 0, (buying, -1))
+        for name, (flow, *sizes) in self._draws.items():
             electric, most = (np.broadcast_to(size, flow.shape)[at] for size in sizes)
             used = most > 0
             whole, switch, most = flow[at[used]], buying[used], most[used]
@@ -252,6 +289,8 @@ class Schedule:
             lp.add(rows[used], part, -electric[used])
             if electric[0] > 0:
                 lp.rows(-np.inf, 0, (part, 1), (whole, -1))
-                lp.rows(-np.inf, 0, (part, 1), (switch, -most))
+                shared = name in ("heating", "cooling")
+                time = pump_rows[used] if shared else lp.rows(-np.inf, 0, (switch, -1))
+                lp.add(time, part, 1 / most)
             else:
                 lp.rows(-np.inf, most, (whole, 1), (part, -1), (switch, most))

@@ -1,11 +1,13 @@
 """Solves a `Model` with HiGHS, and proves how far the solution can be from the best.
 
-The relaxation gives a bound, and rounding it gives a solution. Only if those lie too far apart
-does branch and bound run. That, and a long programme, go stage by stage with a Lagrangian bound:
-the rows that join two stages are priced instead of enforced, which is valid at any prices.
+The relaxation gives a bound, and rounding it gives a solution. While those lie too far apart, a
+guide offers better ones, then a local search runs, and last branch and bound. A long programme goes
+stage by stage with a Lagrangian bound: the rows that join two stages are priced instead of
+enforced, which is valid at any prices.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import highspy
 import numpy as np
@@ -16,10 +18,11 @@ from rlsuite.core.progress import Progress
 
 _TINY = 1e-7
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
-#: Branch and bound stops here. Its bound is still true, but may be loose.
-_STAGE_NODES, _STAGE_SECONDS, _WHOLE_NODES, _WHOLE_SECONDS = 500, 10.0, 20_000, 60.0
-#: Up to this many binary variables, branching on the whole is quicker than by days.
-_FEW_BINARIES = 200
+_GUIDED_ROUNDS = 6
+#: Branching gains nothing on more binary variables, and stops here. Its bound is still true.
+_MOST_BINARIES, _MOST_NODES, _MOST_SECONDS = 200, 5000, 30.0
+#: Turns prices for the rows into a bound, and values for the variables: NaN where it has none.
+Guide: TypeAlias = Callable[[Array], tuple[float, Array]]
 
 
 class Solution(NamedTuple):
@@ -76,20 +79,53 @@ class _Solver:
         self.limit(self.binary, values, values)
         return self.run()
 
-    def integral(self, relaxed: Array, tolerance: float) -> Solution:
-        """Round a relaxed solution, and branch if that loses too much."""
-        found = Solution(self.rounded(relaxed), float(self.model.cost @ relaxed))
-        return self.branch(found, tolerance, _STAGE_NODES, _STAGE_SECONDS)
+    def completed(self, values: Array) -> Array:
+        """Fix the binary variables that have a value, and round the others."""
+        values = values[self.binary]
+        self.limit(self.binary, np.fmax(values, 0), np.fmin(values, 1))
+        return self.rounded(self.run())
 
-    def branch(self, found: Solution, tolerance: float, nodes: int, seconds: float) -> Solution:
+    def crossed(self, x: Array, rival: Array, apart: int) -> Array:
+        """Take over each stretch of a rival's binary variables that pays, `apart` steps apart."""
+        steps, theirs = self.model.step[self.binary], rival[self.binary].round()
+        change = theirs - x[self.binary].round()
+        # A choice that moves is one change, from the earlier step to the later.
+        moving = np.bincount(steps, change * (self.model.group[self.binary] >= FIRST_CHOICE))
+        differ = np.union1d(steps[change != 0], np.flatnonzero(moving.cumsum()))
+        stretches = np.split(differ, np.flatnonzero(np.diff(differ) > apart) + 1)
+        places = (np.flatnonzero(np.isin(steps, stretch)) for stretch in stretches)
+        return self._improved(x, ((at, theirs[at]) for at in places))
+
+    def swapped(self, x: Array) -> Array:
+        """Swap each two neighbouring switches that differ, if that pays."""
+        groups, values = self.model.group[self.binary], x[self.binary].round()
+        differ = (np.diff(groups) == 0) & (groups[1:] < FIRST_CHOICE) & (np.diff(values) != 0)
+        pairs = np.flatnonzero(differ)[:, None] + [0, 1]
+        return self._improved(x, ((at, 1 - values[at]) for at in pairs))
+
+    def _improved(self, x: Array, changes: Iterable[tuple[Array, Array]]) -> Array:
+        """Try changes to the binary variables in turn, and keep those that lower the cost."""
+        values, least = x[self.binary].round(), self.model.cost @ x
+        for places, others in changes:
+            tried = values.copy()
+            tried[places] = others
+            self.limit(self.binary, tried, tried)
+            self.highs.run()
+            solved = self.highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+            if solved and self.highs.getObjectiveValue() < least - _TINY:
+                x = np.array(self.highs.getSolution().col_value)
+                values, least = tried, self.model.cost @ x
+        return x
+
+    def branch(self, found: Solution, tolerance: float) -> Solution:
         """Bring a solution and its bound within `tolerance`, if the nodes and seconds suffice."""
         model, binary, (x, bound) = self.model, self.binary, found
-        if model.cost @ x - bound <= tolerance:
+        if model.cost @ x - bound <= tolerance or not 0 < binary.size <= _MOST_BINARIES:
             return found
         self.limit(binary, model.low[binary], model.high[binary])
         self.highs.changeColsIntegrality(binary.size, binary, np.ones(binary.size, np.uint8))
         self.set(presolve="on", mip_abs_gap=tolerance, mip_rel_gap=0.0, mip_allow_restart=False)
-        self.set(mip_max_nodes=nodes, time_limit=seconds, mip_pscost_minreliable=2)
+        self.set(mip_max_nodes=_MOST_NODES, time_limit=_MOST_SECONDS, mip_pscost_minreliable=2)
         self.highs.setSolution(x.size, np.arange(x.size, dtype=np.int32), x)
         self.highs.run()
         info = self.highs.getInfo()
@@ -125,66 +161,85 @@ def solve(model: Model) -> Solution:
     return Solution(solver.rounded(relaxed), float(model.cost @ relaxed))
 
 
-def solve_within(model: Model, tolerance: float, day: int) -> Solution:
-    """Return a solution and a bound, which branching tries to bring within `tolerance`.
+def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solution:
+    """Return a solution and a bound, and try to bring them within `tolerance` of each other.
 
-    `day` is the number of steps in a day. A programme of over a fortnight is only rounded.
+    `day` is the number of steps in a day. The cheap methods aim at half the tolerance.
     """
     if model.step.max() >= _LONGEST_WHOLE_DAYS * day:
-        return solve_in_stages(model, np.inf, _STAGE_DAYS * day, _AHEAD_DAYS * day)
+        return solve_in_stages(model, tolerance, _STAGE_DAYS * day, _AHEAD_DAYS * day, guide)
     solver = _Solver(model)
-    relaxed, duals = solver.run(), solver.duals()
+    relaxed, prices = solver.run(), solver.duals()
     x, bound = solver.rounded(relaxed), float(model.cost @ relaxed)
-    if model.cost @ x - bound > tolerance and solver.binary.size > _FEW_BINARIES:
-        better, proved = solve_in_stages(model, tolerance, day, day, duals)
-        x, bound = min(x, solver.rounded(better), key=model.cost.dot), max(bound, proved)
-    return solver.branch(Solution(x, bound), tolerance, _WHOLE_NODES, _WHOLE_SECONDS)
+    for round_ in range(_GUIDED_ROUNDS):
+        if model.cost @ x - bound <= tolerance / 2:
+            return Solution(x, bound)
+        proved, values = guide(prices)
+        rival, bound = solver.completed(values), max(bound, proved)
+        # The next guide sees what this one's choices cost the other devices.
+        prices = prices + (solver.duals() - prices) / (round_ + 3)
+        x = solver.crossed(*sorted((x, rival), key=model.cost.dot), day // 24)
+    return solver.branch(Solution(solver.swapped(x), bound), tolerance)
 
 
 def solve_in_stages(
-    model: Model, tolerance: float, stage: int, ahead: int, duals: Array | None = None
+    model: Model, tolerance: float, stage: int, ahead: int, guide: Guide
 ) -> Solution:
-    """Solve `stage` steps at a time, each looking `ahead` steps further.
+    """Solve a long programme `stage` steps at a time, each looking `ahead` steps further."""
+    stages = _Stages(model, stage)
+    x, prices = stages.solve(ahead)
+    bound, duals = stages.bound(prices)
+    if model.cost @ x - bound > tolerance:
+        proved, values = guide(duals)
+        guided = model._replace(low=np.fmax(model.low, values), high=np.fmin(model.high, values))
+        rival, _ = _Stages(guided, stage).solve(ahead)
+        x, bound = min(x, rival, key=model.cost.dot), max(bound, proved)
+    return Solution(x, bound)
 
-    The rows between stages are priced at `duals`, or else at the duals of the earlier stage.
-    """
-    by_row = model.matrix.tocsr()
-    touched = model.step[by_row.indices]
-    first = np.minimum.reduceat(touched, by_row.indptr[:-1])
-    last = np.maximum.reduceat(touched, by_row.indptr[:-1])
-    joining = first // stage != last // stage
-    starts = range(0, model.step.max() + 1, stage)
-    x, prices, bound = np.zeros(model.cost.size), np.zeros(first.size), 0.0
-    switched = np.unique(model.step[(model.group >= 0) & (model.group < FIRST_CHOICE)] // stage)
-    share = tolerance / (switched.size or len(starts))
-    with Progress("Optimum") as progress:
-        for number, start in enumerate(starts):
-            end = start + stage
+
+class _Stages:
+    """A model cut into stages of `length` steps."""
+
+    def __init__(self, model: Model, length: int) -> None:
+        self._model, self._length, self._by_row = model, length, model.matrix.tocsr()
+        touched = model.step[self._by_row.indices]
+        self._first = np.minimum.reduceat(touched, self._by_row.indptr[:-1])
+        self._last = np.maximum.reduceat(touched, self._by_row.indptr[:-1])
+        self._joining = self._first // length != self._last // length
+
+    def _each(self, label: str) -> Iterator[tuple[int, int]]:
+        steps = int(self._model.step.max()) + 1
+        with Progress(label) as progress:
+            for start in range(0, steps, self._length):
+                progress.update(start / steps)
+                yield start, start + self._length
+
+    def solve(self, ahead: int) -> tuple[Array, Array]:
+        """Return a rounded solution, and the earlier stage's duals for the rows between stages."""
+        model, first, last = self._model, self._first, self._last
+        x, prices = np.zeros(model.cost.size), np.zeros(first.size)
+        for start, end in self._each("Optimum"):
             rows = np.flatnonzero((last >= start) & (last < end + ahead))
             free = np.flatnonzero((model.step >= start) & (model.step < end + ahead))
-            part = _part(model, by_row[rows], rows, free, x)
-            if duals is not None:  # They also say what the window's last state is worth.
-                beyond = duals * (last >= end + ahead)
-                part = part._replace(cost=part.cost - (beyond @ by_row)[free])
-            solver = _Solver(part, end)
+            solver = _Solver(_part(model, self._by_row[rows], rows, free, x), end)
             relaxed = solver.run()
-            leaving = joining[rows] & (first[rows] >= start) & (first[rows] < end)
-            prices[rows[leaving]] = (solver.duals() if duals is None else duals[rows])[leaving]
+            leaving = self._joining[rows] & (first[rows] >= start) & (first[rows] < end)
+            prices[rows[leaving]] = solver.duals()[leaving]
             kept = model.step[free] < end
-            x[free[kept]] = solver.integral(relaxed, share).x[kept]
-            progress.update(0.6 * (number + 1) / len(starts))
+            x[free[kept]] = solver.rounded(relaxed)[kept]
+        return x, prices
 
-        limits = np.where(prices > 0, model.row_low, model.row_high)
-        prices[~np.isfinite(limits)] = 0.0
-        bound += prices[prices != 0] @ limits[prices != 0]
-        priced = model._replace(cost=model.cost - prices @ by_row)
-        for number, start in enumerate(starts):
-            rows = np.flatnonzero(~joining & (first // stage == number))
-            free = np.flatnonzero((model.step >= start) & (model.step < start + stage))
-            solver = _Solver(_part(priced, by_row[rows], rows, free, np.zeros_like(x)))
-            bound += solver.integral(solver.run(), share).bound
-            progress.update(0.6 + 0.4 * (number + 1) / len(starts))
-    return Solution(x, float(bound))
+    def bound(self, prices: Array) -> tuple[float, Array]:
+        """Return the bound that `prices` on the rows between stages give, and every row's dual."""
+        bound, costs = self._model.priced(prices)
+        model, duals = self._model._replace(cost=costs), prices.copy()
+        for start, end in self._each("Bound"):
+            rows = np.flatnonzero(~self._joining & (self._first >= start) & (self._first < end))
+            free = np.flatnonzero((model.step >= start) & (model.step < end))
+            solver = _Solver(_part(model, self._by_row[rows], rows, free, np.zeros_like(costs)))
+            bound += float(costs[free] @ solver.run())
+            duals[rows] = solver.duals()
+        return bound, duals
 
 
 def _part(model: Model, block: Any, rows: Array, free: Array, fixed: Array) -> Model:

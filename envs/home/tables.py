@@ -1,11 +1,11 @@
 """Lays a house on a calendar: all that the kernels look up and no action changes."""
 
 import functools
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import lfilter
 
 from rlsuite.core.arrays import Array
 from rlsuite.core.jit import jit
@@ -175,5 +175,8 @@ def _first_c(
 def _unit_errors() -> Array:
     kept = np.exp(-1 / _ERROR_MEMORY_H)
     shocks = np.random.Generator(np.random.PCG64(0)).standard_normal((2, ERROR_RUNS + AHEAD + 1))
-    errors = lfilter([1.0], [1.0, -kept], shocks)
+    # SciPy's filter would do this too, but importing it takes half a second and 40 MB.
+    errors = np.array(
+        [[*itertools.accumulate(row, lambda e, new: kept * e + new)] for row in shocks]
+    )
     return np.asarray(errors / errors.std(axis=1, keepdims=True))

@@ -1,3 +1,5 @@
+import functools
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from rlsuite.agents import (
 from rlsuite.agents.home.optimum import true_outlook
 from rlsuite.agents.home.schedule import Schedule
 from rlsuite.agents.home.solving import solve, solve_in_stages, solve_within
+from rlsuite.agents.home.switching import best_switching
 from rlsuite.envs.home import read_house
 
 TARIFFS = {
@@ -33,11 +36,22 @@ def total(controller, env, seed=0):
     return -rlsuite.home_log(controller, env, seed)["reward"].sum()
 
 
-def model_of(env):
+def model_and_guide(env):
     core = env.unwrapped
     now = env.reset(seed=0)[0].astype(float)
     outlook = true_outlook(core.world, core.state, core.world.length)
-    return Schedule(core.world.home, outlook, now).model
+    schedule = Schedule(core.world.home, outlook, now)
+    return schedule.model, functools.partial(best_switching, schedule)
+
+
+def least_cost(model):
+    return milp(
+        model.cost,
+        integrality=model.group >= 0,
+        bounds=Bounds(model.low, model.high),
+        constraints=LinearConstraint(model.matrix, model.row_low, model.row_high),
+        options={"mip_rel_gap": 0},
+    ).fun
 
 
 def test_the_optimum_of_a_lone_battery_is_the_closed_form(make):
@@ -64,22 +78,49 @@ def test_the_optimum_replays_at_its_bound_and_nothing_beats_it(make, spot_prices
         assert total(rival, env) >= best.bound - 1e-6
 
 
-def test_rounding_agrees_with_scipys_branch_and_bound(make, spot_prices):
+def test_the_solver_agrees_with_scipys_branch_and_bound(make, spot_prices):
     house = read_house().changed(tariff=TARIFFS["export above import"])
-    model = model_of(make(house, prices=spot_prices, days=1, start="2024-06-04", step_minutes=60))
-    exact = milp(
-        model.cost,
-        integrality=model.group >= 0,
-        bounds=Bounds(model.low, model.high),
-        constraints=LinearConstraint(model.matrix, model.row_low, model.row_high),
-    )
-    x, bound = solve_within(model, 0.002, 24)
-    assert bound - 1e-6 <= exact.fun <= model.cost @ x + 1e-3 <= bound + 0.0031
+    env = make(house, prices=spot_prices, days=1, start="2024-06-04", step_minutes=60)
+    model, guide = model_and_guide(env)
+    exact, (x, bound) = least_cost(model), solve_within(model, 0.002, 24, guide)
+    assert bound - 1e-6 <= exact <= model.cost @ x + 1e-6 <= bound + 0.0021
+    for prices in np.random.default_rng(0).normal(0, 0.05, (5, len(model.row_low))):
+        assert guide(prices)[0] <= exact
+
+
+@pytest.mark.parametrize("limits", [{}, {"import_limit_kw": 2, "export_limit_kw": 1.5}])
+@pytest.mark.parametrize("tariff", ["negative", "export above import"])
+def test_switching_is_exact_for_a_battery_an_appliance_and_pv(make, spot_prices, tariff, limits):
+    house = {
+        "battery": {
+            "capacity_kwh": 7,
+            "power_kw": 3,
+            "start_share": 0.4,
+            "loss_share_per_day": 0.1,
+        },
+        "appliance": {"days_share": 1, "loaded_h": 6},
+        "pv": {},
+        "tariff": TARIFFS[tariff] | limits,
+    }
+    env = make(house, prices=spot_prices, days=1, start="2024-06-04", step_minutes=60)
+    model, guide = model_and_guide(env)
+    (bound, values), exact = guide(np.zeros(len(model.row_low))), least_cost(model)
+    assert exact - 1e-3 < bound < exact + 1e-6
+    fixed = model._replace(low=np.fmax(model.low, values), high=np.fmin(model.high, values))
+    assert least_cost(fixed) == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize("days", [3, 15])
+def test_quarter_hours_with_export_above_import_replay_at_their_bound(make, spot_prices, days):
+    house = read_house().changed(tariff=TARIFFS["export above import"])
+    env = make(house, prices=spot_prices, days=days, start="2024-06-04")
+    best, usual = home_optimum(env), rlsuite.home_log(Thermostat(env), env)
+    assert 0 <= total(best, env) - best.bound < 0.01 * usual["import_cost"].sum()
 
 
 def test_stages_bracket_the_whole_programmes_optimum(make):
-    model = model_of(make(days=9, start="2023-03-06", step_minutes=60))
-    whole, staged = solve(model), solve_in_stages(model, 0.05, 72, 120)
+    model, guide = model_and_guide(make(days=9, start="2023-03-06", step_minutes=60))
+    whole, staged = solve(model), solve_in_stages(model, 0.0, 72, 120, guide)
     assert staged.bound - 1e-6 <= model.cost @ whole.x
     assert whole.bound - 1e-6 <= model.cost @ staged.x < staged.bound + 0.3
     assert (model.matrix @ staged.x >= model.row_low - 1e-6).all()
