@@ -65,9 +65,9 @@ class Calendar:
         first += -pd.Timedelta(minutes=first.minute, seconds=first.second) % _HOUR
         self.hours = (end - first) // _HOUR
         if self.hours < 24:
-            raise ValueError(f"There is no whole day in common: {self._spans()}.")
+            raise ValueError(f"There is no whole day in common: {self.spans()}.")
         if self.hours > MAX_YEARS * 8784:
-            raise ValueError(f"The limit is {MAX_YEARS} years, but {self._spans()}.")
+            raise ValueError(f"The limit is {MAX_YEARS} years, but {self.spans()}.")
         self.times = pd.date_range(first, periods=self.hours + 2 * AHEAD + 1, freq="h")
         wall = self.times.tz_localize(None)
         self.clock_h, self.weekday = wall.hour.to_numpy(), wall.day_of_week.to_numpy()
@@ -128,7 +128,7 @@ class Calendar:
             asked = f"{days} days in a row"
             if start is not None:
                 asked = f"{start} to {start + dt.timedelta(days - 1)}"
-            raise ValueError(f"The inputs do not cover {asked}: {self._spans()}.")
+            raise ValueError(f"The inputs do not cover {asked}: {self.spans()}.")
         if checks.choice("split", split, SPLITS) == "all":
             return starts
         test, validation = self.held_out()
@@ -141,8 +141,9 @@ class Calendar:
             starts = starts[((after >= 0) & (after + hours <= 7 * 24 + (days < 7))).any(axis=1)]
         if not len(starts):
             raise ValueError(
-                f"No episode of {days} days fits the {split} split, whose held-out weeks need 24 "
-                f'days of inputs or more: {self._spans()}. Use fewer days, or split="all".'
+                f"No episode of {days} days fits the {split} split: {self.spans()}. A test week, a "
+                "validation week and a training week need 24 days of inputs or more. An env with "
+                'split="all" holds no weeks out.'
             )
         return starts
 
@@ -155,7 +156,19 @@ class Calendar:
         """Return the seasons that none of the hours lies in."""
         return [season for season in _SEASONS if season not in self.seasons(hours)]
 
-    def _spans(self) -> str:
+    def weeks_stood_for(self, first_hours: Array) -> Array:
+        """Return how many weeks of a year are most like each given week, in warmth and sun."""
+        weather, week = self.weather, np.arange(7 * 24)
+        hourly = np.column_stack([weather.outdoor_c, weather.irradiance(0, 180)])
+        weeks = hourly[(np.arange(0, len(hourly), 24)[:, None] + week) % len(hourly)].mean(axis=1)
+        weeks = weeks[np.isfinite(weeks).all(axis=1)]
+        given = hourly[self.weather_hours[first_hours[:, None] + week]].mean(axis=1)
+        apart = (weeks[:, None] - given) / (weeks.std(axis=0) + 1e-9)
+        nearest = (apart**2).sum(axis=2).argmin(axis=1)
+        return np.bincount(nearest, minlength=len(given)) / len(weeks) * 365 / 7
+
+    def spans(self) -> str:
+        """Return what each input covers, as a clause."""
         spans = [_span(name, series) for name, series in self.series.items()]
         if missing := int(np.isnan(self.weather.outdoor_c).sum()):
             spans.append(f"the weather lacks {missing:,} hours of the year")

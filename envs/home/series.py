@@ -38,11 +38,18 @@ def read_inputs(
     Local time is `timezone`, or else a zone that a file names, or else the weather's standard time.
     """
     sources = {**sources, "price": tariff.file if sources["price"] is None else sources["price"]}
-    options = {role: _options(role, given) for role, given in sources.items() if given is not None}
+    options = {
+        role: file_options(role, given) for role, given in sources.items() if given is not None
+    }
     units = {role: given.pop("unit", None) for role, given in options.items()}
 
     def read(role: str, zone: Any) -> TimeSeries:
-        return read_series(role=role, **{"timezone": zone} | options[role])
+        try:
+            return read_series(role=role, **{"timezone": zone} | options[role])
+        except (TypeError, ValueError) as error:  # Gymnasium would bury a TypeError in kwargs.
+            flag = "--prices-option" if role == "price" else f"--{role}-option"
+            how = f" The command takes options as {flag} KEY=VALUE." * ("option" in str(error))
+            raise ValueError(f"The {role} series: {error}{how}") from error
 
     found = {role: read(role, timezone) for role in options}
     named = [s.zone for s in found.values() if s.zoned and str(s.zone) != "UTC"]
@@ -65,11 +72,13 @@ def read_inputs(
                 values.iloc[start : start + length] = np.nan
         clock = values.index if reading.zoned else values.index.tz_localize(None).tz_localize(zone)
         series[role] = values.set_axis(clock.tz_convert(zone))
-        notes.append(f"{reading.describe()}\nTaken as {unit.replace('_', ' ')}.")
+        said = unit.replace("_", " ").replace("kwh", "kWh").replace("mwh", "MWh")
+        notes.append(f"{reading.describe()}\nUnit: {said}.")
     return Inputs(series, zone, notes)
 
 
-def _options(role: str, given: SeriesSource) -> dict[str, Any]:
+def file_options(role: str, given: SeriesSource) -> dict[str, Any]:
+    """Return a reader's arguments, given a source or a dict of its "file" and other options."""
     if not isinstance(given, Mapping):
         return {"source": given}
     if "file" not in given:

@@ -20,7 +20,9 @@ def home(
     out: Annotated[Path, typer.Option(help="The folder for report.html and results.csv.")] = Path(
         "home-results"
     ),
-    weather: Annotated[str, typer.Option(help="An EPW or TMY3 file.")] = "greensboro",
+    weather: Annotated[
+        str, typer.Option(help="An EPW or TMY3 file, or sand_point.")
+    ] = "greensboro",
     prices: Annotated[Path | None, typer.Option(help="Prices, in place of the schedule.")] = None,
     price_unit: Annotated[
         str | None, typer.Option(help="per_kwh, cents_per_kwh or per_mwh, if the file names none.")
@@ -33,9 +35,11 @@ def home(
     prices_option: ReaderOptions = None,
     load_option: ReaderOptions = None,
     pv_option: ReaderOptions = None,
-    timezone: Annotated[str | None, typer.Option(help="Local time, as Europe/Berlin.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Local time, such as Europe/Paris.")
+    ] = None,
     year: Annotated[bool, typer.Option("--year", help="Play a year, not the test weeks.")] = False,
-    start: Annotated[str | None, typer.Option(help="The first day of that year.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Its first day.")] = None,
     step_minutes: Annotated[int, typer.Option(help="From 5 to 60.")] = 15,
     learner: Annotated[
         list[str] | None,
@@ -46,7 +50,10 @@ def home(
         bool, typer.Option("--fitted-model", help="MPC fits its thermal model to logs.")
     ] = False,
     sensors: Annotated[Path | None, typer.Option(help="A log to learn presence from.")] = None,
-    presence_column: Annotated[str | None, typer.Option(help="Its column of presence.")] = None,
+    sensors_option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Its column of presence, time, timezone or dates."),
+    ] = None,
     classifier: Annotated[str, typer.Option(help="What predicts presence.")] = "boosting",
     detector: Annotated[str, typer.Option(help="What flags unusual days.")] = "isolation_forest",
     seed: Seed = 0,
@@ -55,14 +62,12 @@ def home(
     ] = False,
 ) -> None:
     """Compare the controllers of a house, or of several, with the best possible bill."""
-    from rlsuite.envs.home.house import preset_text, read_house
+    from rlsuite.envs.home.house import preset_text
 
     names = houses or ["all_electric"]
     if show_house:
         print(preset_text(names[0]), end="")
         return
-    if start and not year:
-        raise ValueError("--start is the first day of a year. Add --year.")
     from rlsuite.lab.home.study import compare_homes
 
     tariff = {
@@ -71,23 +76,22 @@ def home(
         "tax_share": tax,
         "export_per_kwh": export_price,
     }
-    tariff = {key: value for key, value in tariff.items() if value is not None}
     options: dict[str, Any] = {"learners": learner} if learner else {}
-    options |= {"start": start} if start else {}
     series = {"prices": (prices, prices_option), "load": (load, load_option), "pv": (pv, pv_option)}
+    series["sensors"] = sensors, sensors_option
     for name, (path, pairs) in series.items():
         if path is not None:
             options[name] = parse_options(pairs) | {"file": path}
         elif pairs:
             raise ValueError(f"--{name}-option needs a file from --{name}.")
     table = compare_homes(
-        *(read_house(name).changed(tariff=tariff) for name in names),
+        *names,
         out=out,
+        tariff={key: value for key, value in tariff.items() if value is not None},
         year=year,
+        start=start,
         steps=steps,
         fitted_model=fitted_model,
-        sensors=sensors,
-        presence_column=presence_column,
         classifier=classifier,
         detector=detector,
         seed=seed,
@@ -101,4 +105,6 @@ def home(
     shown = ["house", *shown, "yearly_saving"] if len(names) > 1 else shown
     print("Sums for the year:" if year else "Means for a test week:")
     print_table(table[shown].round(2).to_dict("records"))
+    if len(names) > 1 and not year:
+        print("The yearly saving is estimated from the test weeks.")
     print(f"\nWrote {out / 'report.html'} and {out / 'results.csv'}")

@@ -110,3 +110,17 @@ def test_a_year_that_the_prices_do_not_cover_fails_before_any_work(tmp_path, spo
     with pytest.raises(ValueError, match=r"2024-06-01 to 2025-05-31.*2024-07-10"):
         rlsuite.compare_homes(prices=spot_prices, year=True, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_each_week_of_the_year_is_stood_for_by_the_most_similar(make):
+    calendar = make().unwrapped.calendar
+    winter, summer, also_summer = calendar.weeks_stood_for(24 * np.array([14, 185, 200]))
+    assert winter + summer + also_summer == pytest.approx(365 / 7)
+    assert 0.35 < winter / (365 / 7) < 0.6
+
+
+def test_a_readers_options_are_checked_and_their_flag_is_named(make, spot_prices):
+    with pytest.raises(ValueError, match="Did you mean 'column'"):
+        make(prices={"file": spot_prices, "colum": "Price"})
+    with pytest.raises(ValueError, match=r"(?s)The load series.*cumulative.*--load-option"):
+        make(load=spot_prices.abs().cumsum().rename("meter"))

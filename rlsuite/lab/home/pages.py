@@ -51,7 +51,10 @@ def write_report(
         )
         if missing := calendar.missing_seasons(core.world.first_hours + 84):
             report.text(f"Missing seasons: the inputs give no test week in {' or '.join(missing)}.")
-    comfort = core.house.comfort
+    comfort, first = core.house.comfort, pd.concat(results[0].logs["thermostat"])
+    paid, earned = first["price"], first["export_price"]
+    spread = f" on average, from {paid.min():.3f} to {paid.max():.3f}" * (paid.nunique() > 1)
+    report.text(f"A kWh costs {paid.mean():.3f}{spread}, and export earns {earned.mean():.3f}.")
     report.text(
         "Cost is the bill, with a settlement for stores that end emptier or fuller. "
         f"The total adds {comfort.price_per_kh:g} for each kelvin-hour (Kh) of discomfort, "
@@ -72,14 +75,19 @@ def write_report(
 
 
 def _rows(table: pd.DataFrame, names: dict[str, str]) -> list[dict[str, Any]]:
-    shown = table[list(names)].dropna(axis=1, how="all").round(2)
+    shown = table[list(names)].dropna(axis=1, how="all")
+    for name in shown.select_dtypes("number"):
+        shown[name] = (shown[name].round(2) + 0.0).map("{:,.2f}".format)
     for share in {"gap_closed", "self_consumption"} & {*shown}:
-        shown[share] = table[share].map("{:.0%}".format)
+        shown[share] = table[share].map("{:.0%}".format, na_action="ignore")
     return list(shown.rename(columns=names).to_dict("records"))
 
 
 def _savings(report: Report, table: pd.DataFrame, period: str) -> None:
-    how = "" if period == "year" else " It is scaled up from the test weeks; --year plays it all."
+    how = (
+        " It is an estimate, in which each test week stands for the weeks of the year that are "
+        "most like it in warmth and sun. With a year of inputs, --year plays every day."
+    ) * (period != "year")
     first = table["house"].iloc[0]
     report.section("Yearly saving", f"The bill of {first} less each other's, by controller.{how}")
     saved = table[table["house"] != first].pivot_table("yearly_saving", "house", "controller")
@@ -92,7 +100,7 @@ def _house(report: Report, result: HouseResult, table: pd.DataFrame, period: str
     report.table(_rows(table, _ENERGY), f"Energy in a {period}")
     rows = table.set_index("controller")
     bound, slack = rows.at["optimum", "bound"], rows.at["optimum", "total"] - rows["bound"].iloc[0]
-    loose = slack > 2 * TOLERANCE * abs(rows.at["thermostat", "import_cost"]) + 1e-3
+    loose = slack > 1.05 * TOLERANCE * abs(rows.at["thermostat", "import_cost"]) + 1e-3
     report.text(
         f"No controller can have a total below {bound:.2f}."
         + f" The solver stopped {slack:.2f} above that, so the optimum is approximate."
@@ -104,7 +112,7 @@ def _house(report: Report, result: HouseResult, table: pd.DataFrame, period: str
     days = {name: each[coldest] for name, each in logs.items()}
     start = days["optimum"].index[0] + pd.Timedelta(days=2)
     days = {name: log[start : start + pd.Timedelta(days=2)] for name, log in days.items()}
-    report.figures({"Two days of each controller": day_figure(days)})
+    report.figures({"Two days of each controller": _days(days)})
     report.table(
         [
             {
@@ -158,7 +166,7 @@ def _seasons(result: HouseResult, period: str) -> Figure:
     return figure
 
 
-def day_figure(logs: dict[str, pd.DataFrame]) -> Figure:
+def _days(logs: dict[str, pd.DataFrame]) -> Figure:
     """Return price, temperature, battery and grid power over the same hours of each controller."""
     figure, first = new_figure(10.6, 6), next(iter(logs.values()))
     times, hours = first.index.tz_localize(None), (first.index[1] - first.index[0]).seconds / 3600
@@ -206,7 +214,8 @@ def _presence(report: Report, occupants: OccupantResult, first: HouseResult) -> 
     report.section(
         "Presence",
         f"A classifier learned from {occupants.source} whether someone will be in. It is scored "
-        f"from {presence.first_test_day:%Y-%m-%d} on, beside the usual share at that time of day.",
+        f"on {presence.predictions.index.nunique():,} later hours, from "
+        f"{presence.first_test_day:%Y-%m-%d} on, beside the usual share at that time of day.",
     )
     report.table(presence.scores().round(3).to_dict("records"))
     report.figures(
@@ -223,15 +232,22 @@ def _presence(report: Report, occupants: OccupantResult, first: HouseResult) -> 
     report.table(_rows(worth, names), f"A test week of {first.house.name}")
     saved = rows["always at home"]["total"] - rows["classifier"]["total"]
     report.text(
-        f"The prediction was worth {saved:.2f} a week, against expecting someone in at all times."
+        f"The prediction {'saved' if saved >= 0 else 'lost'} {abs(saved):.2f} a week, against "
+        "expecting someone in at all times. The simulated occupants keep the routine of the house "
+        "file, so a prediction can only pay as far as its log is of people like them."
     )
 
 
 def _unusual(report: Report, occupants: OccupantResult) -> None:
-    report.section("Unusual days", f"An outlier detector ranked the days of {occupants.source}.")
-    if isinstance(occupants.unusual, str):
-        report.text(occupants.unusual)
-    else:
-        flagged = occupants.unusual.query("unusual").nlargest(12, "score").reset_index()
-        flagged["day"] = flagged["day"].dt.strftime("%a %Y-%m-%d")
-        report.table(flagged[["day", "score", "why"]].to_dict("records"))
+    if isinstance(days := occupants.unusual, str):
+        report.section("Unusual days", days)
+        return
+    report.section(
+        "Unusual days",
+        f"An outlier detector flagged {days['unusual'].sum()} of {len(days)} days in "
+        f"{occupants.source}. The named detectors flag about 3%, even if nothing is wrong.",
+    )
+    flagged = days.query("unusual").nlargest(12, "score").reset_index()
+    flagged["day"] = flagged["day"].dt.strftime("%a %Y-%m-%d")
+    if len(flagged):
+        report.table(flagged[["day", "score", "why"]].round(3).to_dict("records"))

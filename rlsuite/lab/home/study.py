@@ -1,8 +1,9 @@
 """Compares the controllers of one or several houses, beside the best that any could do."""
 
+import datetime as dt
 import functools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,7 @@ from rlsuite.core import checks
 from rlsuite.core.files import StrPath
 from rlsuite.core.progress import Progress
 from rlsuite.envs.home.house import House, HouseSource, read_house
+from rlsuite.envs.home.series import file_options
 from rlsuite.lab.home.logs import home_log, read_home_log
 from rlsuite.lab.home.presence import PresenceForecast, predict_presence
 from rlsuite.lab.home.training import EnvMaker, Trained, known_learners, train, week_seeds
@@ -33,7 +35,8 @@ _SUMMED = ["cost", "discomfort_kh", "total", "cold_water_kwh", "car_short_kwh", 
 _SUMMED += ["settlement", "import_kwh", "export_kwh", "pv_kwh"]
 _USES = ["load_kwh", "heat_pump_kwh", "water_heater_kwh", "car_charger_kwh", "appliance_kwh"]
 _SHARED_TABLES = "occupants", "comfort", "tariff", "forecast"
-_LOGGED_DAYS = 365
+_ENV_OPTIONS = "weather", "prices", "load", "pv", "timezone", "step_minutes", "start"
+_LOGGED_DAYS, _YEAR = 365, dt.timedelta(364)
 
 
 @dataclass
@@ -66,12 +69,12 @@ class OccupantResult:
 def compare_homes(
     *houses: HouseSource,
     out: StrPath | None = None,
+    tariff: Mapping[str, Any] | None = None,
     year: bool = False,
     learners: Sequence[str] = ("search", "tree"),
     steps: int | None = None,
     fitted_model: bool = False,
     sensors: Any = None,
-    presence_column: str | None = None,
     classifier: Any = "boosting",
     detector: Any = "isolation_forest",
     seed: int = 0,
@@ -89,8 +92,10 @@ def compare_homes(
         and forecasts, and `yearly_saving` is counted from the first.
     out : path, optional
         The folder for report.html and results.csv.
+    tariff : dict, optional
+        Keys of ``[tariff]`` that override the houses' own, such as ``{"tax_share": 0.19}``.
     year : bool
-        Whether to play one whole year in place of the test weeks.
+        Whether to play one whole year in place of the test weeks. The inputs must cover it.
     learners : list of str
         From "search", "tree", "fittedq", "dqn", "ppo" and "sac". The best on the validation weeks
         is the `learned` row.
@@ -98,24 +103,32 @@ def compare_homes(
         Each learner's budget, in place of its usual one.
     fitted_model : bool
         Whether MPC fits its thermal model to logs of the training weeks.
-    sensors, presence_column, classifier, detector
-        A sensor log in place of a simulated one, and the options of `predict_presence` and
-        `unusual_days`.
+    sensors : path, DataFrame or dict, optional
+        A sensor log to learn the occupants from, in place of a simulated one. A dict holds the
+        "file", the "column" of presence and the options of `read_home_log`.
+    classifier, detector : str, dict or estimator
+        As for `predict_presence` and `unusual_days`.
     seed : int
     verbose : bool
         Whether to print what was read, and each stage, on standard error.
     **options
         Those of ``rlsuite/SmartHome-v0``: `weather`, `prices`, `load`, `pv`, `timezone` and
         `step_minutes`; and with `year`, `start`.
+
+    Returns
+    -------
+    DataFrame
+        The table of results.csv.
     """
-    for name in options.keys() - {"weather", "prices", "load", "pv", "timezone", "step_minutes"}:
-        if name != "start" or not checks.flag("year", year):
-            raise TypeError(f"compare_homes takes no option {name!r} here. See its docstring.")
+    for name in options.keys() - set(_ENV_OPTIONS):
+        raise TypeError(checks.unknown("option", name, _ENV_OPTIONS))
+    if not checks.flag("year", year) and options.get("start"):
+        raise ValueError("start is the first day of a year. Add year=True, or --year.")
     learners, seed = known_learners(learners), checks.integer("seed", seed)
     steps = None if steps is None else checks.integer("steps", steps, 1)
     estimators.classifier(classifier)
     estimators.build("detector", detector, DETECTORS)
-    specs, notes = _on_equal_terms([read_house(house) for house in houses or ["all_electric"]])
+    specs, notes = _on_equal_terms(houses or ("all_electric",), tariff or {})
     makers = [_env_maker(house, options) for house in specs]
     span = "year" if year else "test"
     results = [
@@ -123,13 +136,14 @@ def compare_homes(
     ]
     makers[0]("train", "continuous")
     notes = home_of(results[0].env).notes + notes
-    occupants = _learn_occupants(makers[0], sensors, presence_column, classifier, detector, seed)
-    if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)
     if verbose and notes:
         print(*notes, sep="\n", file=sys.stderr)
-
     stage = functools.partial(_stage, verbose)
+    with stage("Learning the occupants"):
+        occupants = _learn_occupants(makers[0], sensors, classifier, detector, seed)
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+
     for result, make in zip(results, makers, strict=True):
         label = f"{result.house.name}: " if len(results) > 1 else ""
         for name in learners:
@@ -145,7 +159,7 @@ def compare_homes(
             "optimum": (None, result.env),
         }
         for name, (controller, env) in players.items():
-            with stage(f"{label}Playing {name}") as show:
+            with stage(f"{label}Playing {name}", bar=not year) as show:
                 result.logs[name] = play_all(controller, env, seed, show)
         result.bounds = [home_optimum(result.env, s).bound for s in week_seeds(result.env, seed)]
     beliefs = {}
@@ -210,17 +224,31 @@ def results_table(results: list[HouseResult], year: bool) -> pd.DataFrame:
         table["bound"], table["period"] = np.mean(result.bounds), "year" if year else "week"
         tables.append(table.assign(house=result.house.name))
         if len(results) > 1:
-            tables[-1]["yearly_saving"] = (tables[0]["cost"] - table["cost"]) * (
-                1 if year else 365 / 7
+            tables[-1]["yearly_saving"] = _yearly_cost(results[0], year) - _yearly_cost(
+                result, year
             )
     return pd.concat(tables).reset_index()
 
 
-def _on_equal_terms(houses: list[House]) -> tuple[list[House], list[str]]:
+def _yearly_cost(result: HouseResult, year: bool) -> pd.Series:
+    core = home_of(result.env)
+    weeks = 1.0 if year else core.calendar.weeks_stood_for(core.world.first_hours)
+    costs = {name: [log["cost"].sum() for log in logs] for name, logs in result.logs.items()}
+    return pd.DataFrame(costs).mul(weeks, axis=0).sum()
+
+
+def _on_equal_terms(
+    sources: Sequence[HouseSource], tariff: Mapping[str, Any]
+) -> tuple[list[House], list[str]]:
+    houses = [read_house(source).changed(tariff=tariff) for source in sources]
+    names = [house.name for house in houses]
     equal: list[House] = []
-    first, notes = houses[0], []
-    for house in houses:
-        changes: dict[str, Any] = {}
+    notes = []
+    for house, source in zip(houses, sources, strict=True):
+        # A file that was copied and edited often keeps its name.
+        if names.count(house.name) > 1 and isinstance(source, str | Path):
+            house = house.changed(name=Path(source).stem)
+        first, changes = equal[0] if equal else house, dict[str, Any]()
         for table in _SHARED_TABLES:
             if getattr(house, table) != getattr(first, table):
                 changes[table] = getattr(first, table)
@@ -242,6 +270,12 @@ def _env_maker(house: House, options: dict[str, Any]) -> EnvMaker:
             first, days = calendar.longest_run(_LOGGED_DAYS)
             span = {"days": days, "start": first}
             if split == "year":
+                if days < 365 and not options.get("start"):
+                    raise ValueError(
+                        f"The inputs do not cover a year, {first} to {first + _YEAR}: "
+                        f"{calendar.spans()}. Without --year, the yearly saving is estimated "
+                        "from the test weeks."
+                    )
                 span = {"days": 365, "start": options.get("start") or first}
         return gym.make("rlsuite/SmartHome-v0", house=house, actions=actions, **span, **shared)
 
@@ -255,18 +289,22 @@ def _fitted(env: gym.Env[Any, Any], seed: int) -> Any:
 
 
 def _learn_occupants(
-    make: EnvMaker, sensors: Any, column: str | None, classifier: Any, detector: Any, seed: int
+    make: EnvMaker, sensors: Any, classifier: Any, detector: Any, seed: int
 ) -> OccupantResult:
     presence: PresenceForecast | str = "The occupants hardly ever go out: nothing to predict."
     if sensors is None:
         env = make("log", "continuous")
         log = home_log(Thermostat(env), env, seed + 1)
-        source = f"{home_of(env).days} simulated days under the thermostat"
+        source = "a simulated log of the thermostat"
         weekly = log["present"].resample("7D").std().iloc[:-1]
         if (weekly > 0).mean() > 0.5:
             presence = predict_presence(log[["present"]], classifier, seed=seed)
     else:
-        log, source = read_home_log(sensors), "the sensor log"
+        options = file_options("sensors", sensors)
+        for key in options.keys() - {"source"}:
+            checks.choice("sensors option", key, ("column", "time", "timezone", "dates"))
+        column = options.pop("column", None)
+        log, source = read_home_log(**options), "the sensor log"
         presence = predict_presence(log, classifier, column=column, seed=seed)
     try:
         return OccupantResult(source, presence, unusual_days(log, detector, seed=seed))
@@ -275,8 +313,9 @@ def _learn_occupants(
 
 
 @contextmanager
-def _stage(verbose: bool, label: str) -> Iterator[Callable[[float], None]]:
+def _stage(verbose: bool, label: str, *, bar: bool = True) -> Iterator[Callable[[float], None]]:
+    """Announce a stage. Without a `bar` of its own, the bars of the work within it show."""
     if verbose:
         print(label, file=sys.stderr, flush=True)
-    with Progress(label) as progress:
+    with Progress(label, enabled=None if bar else False) as progress:
         yield progress.update

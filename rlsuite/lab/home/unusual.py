@@ -67,7 +67,9 @@ def unusual_days(
     hours = hours[hours.groupby(hours.index.normalize()).transform("size") >= _FEWEST_HOURS]
     days = hours.groupby(hours.index.normalize().rename("day")).mean()
     if len(days) < _FEWEST_DAYS:
-        raise ValueError(f"The log has {len(days)} whole days, and {_FEWEST_DAYS} are needed.")
+        raise ValueError(
+            f"The log needs {_FEWEST_DAYS} whole days to compare, and has {len(days)}."
+        )
     quarters = hours.groupby([hours.index.normalize(), hours.index.hour // 6]).mean().unstack()
     causes = _causes(days.filter(list(given)))
     described = {}
