@@ -280,6 +280,13 @@ class Board:
             lines.append(indent + drawn + "".join(f"{square:4}" for square in squares).rjust(20))
         return "\n".join(lines)
 
+    def _repr_png_(self) -> bytes:
+        """Show the board in a notebook."""
+        from rlsuite.core.drawing import png
+        from rlsuite.envs.checkers.painter import picture
+
+        return png(picture(self, self.last_path))
+
     def __repr__(self) -> str:
         return f"Board({self.fen()!r})"
 

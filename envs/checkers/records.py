@@ -66,7 +66,7 @@ class Game:
         """The players' names, or failing those the event's, fit to print on one line."""
         names = {side: self.tags.get(side) or "?" for side in ("Black", "White")}
         named = any(name not in ("?", side) for side, name in names.items())
-        text = " against ".join(names.values()) if named else ""
+        text = " (Black) v ".join(names.values()) if named else ""
         return "".join(filter(str.isprintable, text or self.tags.get("Event") or "Untitled"))
 
     def board(self) -> Board:
@@ -90,6 +90,10 @@ class Game:
             if ply == len(self.moves) and (self.outcome or board.is_game_over()):
                 caption += f". {self.outcome or board.verdict()}"
             yield board.copy(), caption
+
+    def _repr_png_(self) -> bytes:
+        """Show the last position in a notebook."""
+        return self.end()._repr_png_()
 
     def __repr__(self) -> str:
         return f"<Game {self.number}: {self.title}, {len(self.moves)} plies, {self.result}>"

@@ -1,5 +1,6 @@
 """Matches, analysis, the commands and the window."""
 
+import io
 import os
 import select
 import shutil
@@ -68,6 +69,13 @@ def test_a_rung_is_rated_at_its_place_on_the_ladder():
 def test_the_error_rate_is_zero_only_for_perfect_play():
     assert error_rate("endgames", 50) == (0, 50)
     assert error_rate("random", 50).rate > 0.2
+
+
+def test_a_notebook_shows_a_games_last_position():
+    game = next(parse_pdn(BLUNDER))
+    image = Image.open(io.BytesIO(game._repr_png_())).convert("L")
+    at = Layout(16, 16, 46, white_below=False).centre
+    assert image.getpixel(at(20)) < 80 < image.getpixel(at(16)) < 200 < image.getpixel(at(32))
 
 
 def test_review_marks_a_blunder():
