@@ -118,6 +118,12 @@ class Thermostat(CompiledAgent):
     It holds the edge of the comfort band, sets back at night and when nobody is in, and warms up
     an hour before the routine says that someone will be up. The tank stays full, the car charges
     on arrival, the appliance starts at once, and the battery stores spare PV for the house.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        ``rlsuite/SmartHome-v0`` with continuous actions.
+    seed : int, optional
     """
 
     kernels = _kernels(thermostat_policy)
@@ -143,6 +149,12 @@ class HomeRules(Thermostat):
     In the cheapest quarter of the day's price range it fills the tank, and the battery as far as
     the coming sun will not. It stores heat or cold before prices rise. The car and the appliance
     wait for their cheapest hours. Spare PV goes to the battery, tank, car and walls in turn.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        ``rlsuite/SmartHome-v0`` with continuous actions.
+    seed : int, optional
     """
 
     kernels = _kernels(_rules_policy)

@@ -147,14 +147,14 @@ class Calendar:
             )
         return starts
 
-    def seasons(self, hours: Array) -> list[str]:
-        """Return the season of each hour. South of the equator, January is in summer."""
-        months = self.times[hours].month.to_numpy() + (6 if self.weather.latitude < 0 else 0)
-        return [_SEASONS[month % 12 // 3] for month in months]
-
-    def missing_seasons(self, hours: Array) -> list[str]:
-        """Return the seasons that none of the hours lies in."""
-        return [season for season in _SEASONS if season not in self.seasons(hours)]
+    def missing_seasons(self, first_hours: Array) -> list[str]:
+        """Return the seasons that hold none of the weeks whole. In the south, July is winter."""
+        shift = 6 if self.weather.latitude < 0 else 0
+        first, last = (
+            (self.times[first_hours + later].month.to_numpy() + shift) % 12 // 3
+            for later in (0, 7 * 24 - 1)
+        )
+        return [name for i, name in enumerate(_SEASONS) if i not in first[first == last]]
 
     def weeks_stood_for(self, first_hours: Array) -> Array:
         """Return how many weeks of a year are most like each given week, in warmth and sun."""

@@ -4,7 +4,7 @@ import tomllib
 import typing
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -92,9 +92,9 @@ class House(Section):
         """Return every key and value, as `read_house` takes them."""
         return self.model_dump(exclude_none=True)
 
-    def changed(self, **tables: Any) -> Self:
+    def changed(self, **tables: Any) -> "House":
         """Return a copy with some keys changed, as in ``battery={"capacity_kwh": 5}``."""
-        return _validated(type(self), _merged(self.tables(), tables), self.name)  # type: ignore[no-any-return]
+        return _validated(_merged(self.tables(), tables), self.name)
 
 
 HouseSource: TypeAlias = House | Mapping[str, Any] | StrPath
@@ -120,8 +120,7 @@ def read_house(source: HouseSource = "all_electric") -> House:
     else:
         tables, where = _read_file(Path(source)), str(source)
     base = tomllib.loads(preset_text(tables.pop("preset"))) if "preset" in tables else {}
-    house: House = _validated(House, _merged(base, tables), where)
-    return house
+    return _validated(_merged(base, tables), where)
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -133,6 +132,8 @@ def _read_file(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(read_text(path, max_bytes=MAX_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
+    if not tables:
+        raise ValueError(f"{path} is empty. `rlsuite home --show-house` prints a file to edit.")
     tariff = tables.get("tariff")
     if isinstance(tariff, dict) and isinstance(tariff.get("file"), str):
         tariff["file"] = str((path.parent / tariff["file"]).resolve())
@@ -153,9 +154,9 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
-def _validated(model: type[House], tables: dict[str, Any], where: str) -> Any:
+def _validated(tables: dict[str, Any], where: str) -> House:
     try:
-        return model.model_validate(tables)
+        return House.model_validate(tables)
     except ValidationError as error:
         problems = [_explained(problem) for problem in error.errors()[:5]]
         raise ValueError(f"{where}: {' '.join(problems)}") from None

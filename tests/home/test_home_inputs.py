@@ -53,6 +53,12 @@ def test_a_house_file_starts_from_a_preset_and_finds_its_prices(tmp_path, spot_p
     np.testing.assert_allclose(log["export_price"], 0.9 * spot, atol=1e-6)
 
 
+def test_an_empty_house_file_is_not_a_house(tmp_path):
+    (tmp_path / "mine.toml").write_text("# Nothing yet.\n")
+    with pytest.raises(ValueError, match=r"mine\.toml is empty"):
+        read_house(tmp_path / "mine.toml")
+
+
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_house_survives_being_written_out(name):
     assert read_house(read_house(name).tables()) == read_house(name)

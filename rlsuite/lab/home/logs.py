@@ -9,6 +9,7 @@ import pandas as pd
 from rlsuite.agents.home.base import home_of
 from rlsuite.agents.home.optimum import Optimum
 from rlsuite.core import checks
+from rlsuite.core.progress import Progress
 from rlsuite.core.tables import numbers, place, plain, read_table, texts
 from rlsuite.core.timeseries import columns
 from rlsuite.core.timeseries.stamps import read_stamps
@@ -28,7 +29,14 @@ def home_log(controller: Any, env: gym.Env[Any, Any], seed: int = 0) -> pd.DataF
 
     A row holds the readings at the start of the step, what `info` reported of it, its `reward`,
     and the heat pump's `heat_kw` and the occupants' `gains_kw`. The index is local time.
-    `controller` is anything that `evaluate` takes, or that episode's `Optimum`.
+
+    Parameters
+    ----------
+    controller : agent, function or Optimum
+        Anything that `evaluate` takes, or what `home_optimum` returned for the same seed.
+    env : gymnasium.Env
+        ``rlsuite/SmartHome-v0``.
+    seed : int
     """
     core = home_of(env)
     home, length = core.world.home, core.world.length
@@ -39,11 +47,14 @@ def home_log(controller: Any, env: gym.Env[Any, Any], seed: int = 0) -> pd.DataF
             return next(actions)
 
     seen, reported, totals = [], [], []
-    for step in play(controller, env, checks.integer("seed", seed), length):
-        if step.number:
-            reported.append([step.info[key] for key in INFO_KEYS])
-        seen.append(env.unwrapped.obs[: features.OUTDOORS].astype(float))  # type: ignore[attr-defined]
-        totals.append(step.total)
+    readings = env.unwrapped.obs  # type: ignore[attr-defined]
+    with Progress("Playing") as progress:
+        for step in play(controller, env, checks.integer("seed", seed), length):
+            if step.number:
+                reported.append([step.info[key] for key in INFO_KEYS])
+            seen.append(readings[: features.OUTDOORS].astype(float))
+            totals.append(step.total)
+            progress.update(step.number / length)
     first = core.first_days[seed % len(core.first_days)]
     times = pd.date_range(first, periods=len(reported), freq=f"{core.step_minutes}min", name="time")
     names = *features.NAMES[: features.OUTDOORS], *INFO_KEYS

@@ -49,7 +49,7 @@ def write_report(
             f"Figures are means for a week, over {len(days)} weeks that no learner trained on, "
             f"from {', '.join(days)}."
         )
-        if missing := calendar.missing_seasons(core.world.first_hours + 84):
+        if missing := calendar.missing_seasons(core.world.first_hours):
             report.text(f"Missing seasons: the inputs give no test week in {' or '.join(missing)}.")
     comfort, first = core.house.comfort, pd.concat(results[0].logs["thermostat"])
     paid, earned = first["price"], first["export_price"]
