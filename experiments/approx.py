@@ -20,6 +20,7 @@ TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100}
 RUNS = {
     "dqn-cartpole": ("DQN", "CartPole-v1", 100_000),
     "fittedq-cartpole": ("FittedQ", "CartPole-v1", 10_000),
+    "lspi-cartpole": ("LSPI", "CartPole-v1", 10_000),
     "cmaes-cartpole": ("CMAES", "CartPole-v1", 200_000),
     "sarsa-acrobot": ("LinearSarsa", "Acrobot-v1", 100_000),
     "dqn-acrobot": ("DQN", "Acrobot-v1", 150_000),

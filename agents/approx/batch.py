@@ -15,6 +15,7 @@ from rlsuite.core.schedules import Schedule, as_schedule, exponential
 from rlsuite.core.snapshots import indices_within
 
 EPSILON = exponential(1.0, 0.2, half_life=1500)
+_CAUTION = 0.65
 
 
 class BatchAgent(RefittingAgent):
@@ -30,6 +31,7 @@ class BatchAgent(RefittingAgent):
         gamma: float,
         epsilon: float | Schedule,
         iterations: int,
+        caution: float | None,
         refit_every: int | None,
         buffer_size: int,
         seed: int | None,
@@ -39,6 +41,7 @@ class BatchAgent(RefittingAgent):
         self.gamma = checks.number("gamma", gamma, 0, 1)
         self.epsilon = as_schedule("epsilon", epsilon)
         self.iterations = checks.integer("iterations", iterations, 1)
+        self.caution = None if caution is None else checks.number("caution", caution, 0, 1)
         row = self.obs_codec.buffer()
         example: Any = row, 0, 0.0, row, False, self._everything[0]
         self.examples = Reservoir(buffer_size, **Transitions(*example)._asdict())
@@ -47,6 +50,14 @@ class BatchAgent(RefittingAgent):
     def data(self) -> Transitions:
         """The transitions that are kept, with flat observations and actions counted from zero."""
         return Transitions._make(self.examples[name] for name in Transitions._fields)
+
+    def chance_of_noise(self) -> float:
+        """Return the chance of a random action that backups allow for: `caution` or its default."""
+        if self.caution is not None:
+            return self.caution
+        sample = self.data.observations[-1000:]
+        novel = self.obs_codec.counts is None and 2 * len(np.unique(sample, axis=0)) > len(sample)
+        return _CAUTION if novel and self.data.terminated.any() else 0.0
 
     def iterate(self, iterations: int | None) -> None:
         """Improve the values from `data`. None means until they should have settled."""

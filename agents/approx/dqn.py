@@ -29,7 +29,7 @@ from rlsuite.agents.approx.spaces import (
     warn_of_missing_mask,
 )
 from rlsuite.core import checks
-from rlsuite.core.arrays import Array, padded
+from rlsuite.core.arrays import Array, padded, padded_copy
 from rlsuite.core.contracts import DIVERGED, Kernels, Transition
 from rlsuite.core.jit import jit, kernel
 from rlsuite.core.online import CompiledAgent
@@ -57,6 +57,7 @@ class DQNRules(NamedTuple):
     target_update_interval: int
     max_grad_norm: float
     double_q: bool
+    averaging: float
 
 
 class Minibatch(NamedTuple):
@@ -79,6 +80,8 @@ class DQNMemory(NamedTuple):
 
     network: Network
     target: Array
+    #: The running average of the weights, which the greedy policy uses.
+    average: Array
     adam: Adam
     replay: Replay
     centre: Array
@@ -102,12 +105,18 @@ def _encode(memory: DQNMemory, obs: Array, inputs: Array) -> None:
 
 
 @kernel
+def _value(memory: DQNMemory, weights: Array, obs: Array, q: Array) -> None:
+    inputs, network = memory.scratch.inputs[0], memory.network
+    _encode(memory, obs, inputs)
+    forward(Network(weights, network.scratch, network.activation), inputs, q)
+
+
+@kernel
 def _policy(
     memory: DQNMemory, obs: Array, mask: Array, rng: Array, action: Array, deterministic: bool
 ) -> None:
     batch = memory.scratch
-    _encode(memory, obs, batch.inputs[0])
-    forward(memory.network, batch.inputs[0], batch.q[0])
+    _value(memory, memory.average if deterministic else memory.network.weights, obs, batch.q[0])
     if deterministic:
         action[0] = best_legal(batch.q, 0, mask)
     else:
@@ -160,18 +169,25 @@ def _descend(memory: DQNMemory, rng: Array) -> bool:
 
 
 @kernel
+def _blend(weights: Array, towards: Array, share: float) -> None:
+    kept, taken = np.float32(1 - share), np.float32(share)
+    for i in range(weights.size):
+        weights[i] = kept * weights[i] + taken * towards[i]
+
+
+@kernel
 def _update(memory: DQNMemory, step: Transition, rng: Array) -> int:
     rules, weights = memory.rules, memory.network.weights
     add(memory.replay, step)
     memory.largest_reward[0] = max(memory.largest_reward[0], abs(step.reward))
     steps = memory.replay.counts[0]
     if steps % rules.target_update_interval == 0:
-        for i in range(weights.size):
-            memory.target[i] = (1 - rules.tau) * memory.target[i] + rules.tau * weights[i]
+        _blend(memory.target, weights, rules.tau)
     if steps > rules.learning_starts and steps % rules.train_freq == 0:
         for _ in range(rules.gradient_steps):
             if not _descend(memory, rng):
                 return DIVERGED
+            _blend(memory.average, weights, 1 / max(1.0, rules.averaging * memory.adam.steps[0]))
     return _SERVICE if needs_room(memory.replay) or steps == rules.learning_starts else 0
 
 
@@ -183,8 +199,7 @@ def _begin(memory: DQNMemory) -> None:
 @jit
 def _q_values(memory: DQNMemory, rows: Array, q: Array) -> None:
     for i in range(len(rows)):
-        _encode(memory, rows[i], memory.scratch.inputs[0])
-        forward(memory.network, memory.scratch.inputs[0], q[i])
+        _value(memory, memory.average, rows[i], q[i])
 
 
 class DQN(CompiledAgent):
@@ -218,6 +233,9 @@ class DQN(CompiledAgent):
     max_grad_norm : float
     double_q : bool
         Whether the online network picks the next action that the target network values.
+    averaging : float
+        The greedy policy and `q_values` use the weights averaged over about this last share of the
+        gradient steps, which steadies them. Training is not affected; 0 gives the latest weights.
     net_arch : sequence of int
         The widths of the hidden ReLU layers. ``policy_kwargs={"net_arch": ...}`` also sets them.
     seed : int, optional
@@ -226,6 +244,7 @@ class DQN(CompiledAgent):
     ----------
     Mnih et al. (2015), "Human-level control through deep reinforcement learning".
     Van Hasselt, Guez and Silver (2016), "Deep reinforcement learning with double Q-learning".
+    Polyak and Juditsky (1992), "Acceleration of stochastic approximation by averaging".
     """
 
     kernels = Kernels(_act, _update, _policy, _begin)
@@ -251,6 +270,7 @@ class DQN(CompiledAgent):
         planned_steps: int = 100_000,
         max_grad_norm: float = 10.0,
         double_q: bool = True,
+        averaging: float = 0.05,
         net_arch: Sequence[int] = (64, 64),
         policy_kwargs: dict[str, Any] | None = None,
         seed: int | None = None,
@@ -281,6 +301,7 @@ class DQN(CompiledAgent):
             ),
             max_grad_norm=checks.number("max_grad_norm", max_grad_norm, 0, above=True),
             double_q=checks.flag("double_q", double_q),
+            averaging=checks.number("averaging", averaging, 0, 1),
         )
         size, starts = checks.integer("batch_size", batch_size, 1, 2**16), one_hot_starts(codec)
         width = int(starts[-1]) if starts.size else codec.size
@@ -290,7 +311,8 @@ class DQN(CompiledAgent):
         centre, scale, _ = centre_and_scale(codec.low, codec.high)
         self.memory = DQNMemory(
             network,
-            network.weights.copy(),
+            padded_copy(network.weights),
+            padded_copy(network.weights),
             new_adam(network),
             buffers.new_replay(codec, n_actions, checks.integer("buffer_size", buffer_size, 1)),
             centre=np.where(scale > 1, centre, 0.0),
@@ -333,7 +355,8 @@ class DQN(CompiledAgent):
     def check_memory(self) -> bool:
         """Return whether the weights are finite and the replay buffer is sound."""
         memory = self.memory
-        numbers = memory.network.weights, memory.target, memory.centre, memory.scale, *memory.adam
+        weights = memory.network.weights, memory.target, memory.average
+        numbers = *weights, memory.centre, memory.scale, *memory.adam
         return bool(
             all(np.isfinite(array).all() for array in numbers)
             and min(memory.adam.square.min(), memory.adam.steps[0]) >= 0

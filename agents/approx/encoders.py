@@ -153,7 +153,9 @@ class Encoder:
         self.model, self.space = state["model"], state["space"]
         self._points, self._labels = state["points"], state["labels"]
         if self._points is not None:
-            self._points = _as_rows(self._points)
+            self._points, self._labels = _as_rows(self._points), np.asarray(self._labels)
+            if self._labels.shape != (len(self._points),):
+                raise ValueError("Its encoder does not have a state for each point.")
 
 
 def _as_rows(values: Any) -> Array:

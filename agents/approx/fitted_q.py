@@ -18,8 +18,6 @@ from rlsuite.core.schedules import Schedule
 _MOST_ITERATIONS = 300
 #: Values have settled when no target moves by more than this share of the rewards' size.
 _SETTLED = 1e-3
-_CAUTION = 0.65
-
 _LEAST_REFITS = 25
 
 
@@ -84,6 +82,7 @@ class FittedQ(BatchAgent):
             gamma=gamma,
             epsilon=epsilon,
             iterations=(1 if self.sweeps else 6) if iterations is None else iterations,
+            caution=caution,
             refit_every=refit_every,
             buffer_size=buffer_size,
             seed=seed,
@@ -91,7 +90,6 @@ class FittedQ(BatchAgent):
         self.models: list[Any] = []
         if not splits_on_values(made):
             self.use_one_hot()
-        self.caution = None if caution is None else checks.number("caution", caution, 0, 1)
 
     def values(self, rows: Array, masks: Array) -> Array:
         """Return the action values, asking each action's model once for all its legal rows."""
@@ -168,10 +166,7 @@ class _Backup:
         self.by_action = [
             (rows, agent.inputs(data.observations[rows if rows.size else [0]])) for rows in taken
         ]
-        sample = data.observations[-1000:]
-        novel = agent.obs_codec.counts is None and 2 * len(np.unique(sample, axis=0)) > len(sample)
-        usual = _CAUTION if novel and data.terminated.any() else 0.0
-        self.caution = usual if agent.caution is None else agent.caution
+        self.caution = agent.chance_of_noise()
         self.shares = self.masks / self.masks.sum(axis=1, keepdims=True)
         self.largest = float(np.abs(self.rewards).max())
         self.tolerance = _SETTLED * self.largest * max(1 - self.gamma, _SETTLED)

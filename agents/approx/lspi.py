@@ -17,6 +17,7 @@ from rlsuite.core.snapshots import array_fields, checked_like, restore_fields
 
 #: The most weights with features that are all active at once, and with tiles.
 MAX_DENSE, MAX_SPARSE = 2**13, 2**22
+_MANY_DENSE = 1000
 _MOST_ITERATIONS = 100
 
 
@@ -33,10 +34,11 @@ class LSPI(BatchAgent):
     features : str or dict, optional
         As for `LinearSarsa`. By default, countable observations are one-hot and others get "rbf".
     ridge : float
-        Added to the diagonal, so that features without data get the weight zero.
-    iterations : int
-        The most to run at each refit.
-    gamma, epsilon, refit_every, buffer_size, seed
+        Added to the diagonal, so that features with little data get weights near zero.
+    iterations : int, optional
+        The most to run at each refit: by default 6, or 2 with over 1,000 weights that are not
+        tiles or one-hot, since the cost of one grows with the cube of their number.
+    gamma, epsilon, caution, refit_every, buffer_size, seed
         As for `FittedQ`.
 
     References
@@ -51,8 +53,9 @@ class LSPI(BatchAgent):
         features: str | dict[str, Any] | None = None,
         gamma: float = 0.99,
         epsilon: float | Schedule = EPSILON,
-        ridge: float = 1e-3,
-        iterations: int = 6,
+        ridge: float = 0.03,
+        iterations: int | None = None,
+        caution: float | None = None,
         refit_every: int | None = None,
         buffer_size: int = 50_000,
         seed: int | None = None,
@@ -61,7 +64,8 @@ class LSPI(BatchAgent):
             env,
             gamma=gamma,
             epsilon=epsilon,
-            iterations=iterations,
+            iterations=6 if iterations is None else iterations,
+            caution=caution,
             refit_every=refit_every,
             buffer_size=buffer_size,
             seed=seed,
@@ -74,6 +78,8 @@ class LSPI(BatchAgent):
                 f"LSPI solves for at most {limit:,} such weights, and {size:,} features for "
                 f"{self.n_actions:,} actions need more. Use fewer features, or LinearSarsa."
             )
+        if iterations is None and not self._sparse and size * self.n_actions > _MANY_DENSE:
+            self.iterations = 2
         self._weights = np.zeros((size, self.n_actions))
 
     @property
@@ -92,6 +98,12 @@ class LSPI(BatchAgent):
         discounts = self.gamma * ~data.terminated
         fixed = self._products(now, data.actions, now, data.actions, np.ones(len(discounts)))
         fixed = fixed + self.ridge * sparse.eye_array(self.weights.size)
+        if caution := self.chance_of_noise():  # The random part is the same for every policy.
+            shares = caution * discounts / np.maximum((~illegal).sum(axis=1), 1)
+            for action, legal in enumerate(~illegal.T):
+                following = np.full(len(shares), action)
+                fixed = fixed - self._products(now, data.actions, after, following, shares * legal)
+            discounts = (1 - caution) * discounts
         payoffs = now.T @ (
             data.rewards[:, None] * (data.actions[:, None] == np.arange(self.n_actions))
         )

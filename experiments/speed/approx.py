@@ -1,6 +1,6 @@
 """DQN beside stable-baselines3, and the time that FittedQ takes.
 
-python experiments/speed/approx.py [seeds of the learning comparison, by default 3]
+python experiments/speed/approx.py [seeds of the learning comparison, by default 10]
 """
 
 import sys
@@ -46,13 +46,17 @@ def trained(agent, steps):
 def compare_dqn(work, options, steps, seeds):
     def ours(seed, count):
         env = gym.make("CartPole-v1")
-        return trained(DQN(env, double_q=False, planned_steps=count, seed=seed, **options), count)
+        alike = {"double_q": False, "averaging": 0, "planned_steps": count}
+        return trained(DQN(env, seed=seed, **alike, **options), count)
 
     ours(0, 1000)
     both = [[ours(seed, steps) for seed in range(seeds)]]
     both.append(peer("peer_approx.py", "dqn", options, steps, seeds))
     medians = np.median(both, axis=1)
-    texts = [f"{steps / taken:,.0f} steps/s, return {score:.0f}" for taken, score in medians]
+    texts = [
+        f"{steps / taken:,.0f} steps/s, return {score:.0f} (mean {mean:.0f})"
+        for (taken, score), mean in zip(medians, np.mean(both, axis=1)[:, 1], strict=True)
+    ]
     row(work, *texts, medians[1, 0] / medians[0, 0], "10×")
 
 
@@ -74,6 +78,6 @@ if __name__ == "__main__":
     one_core()
     print("| Work | rlsuite | Peer or limit | Ratio | Target |\n|---|---|---|---|---|")
     compare_dqn("DQN on CartPole, stable-baselines3's defaults", THEIR_DEFAULTS, 20_000, 1)
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 3
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 10
     compare_dqn(f"DQN on CartPole, learning, median of {count}", LEARNING, 60_000, count)
     time_fitted_q()

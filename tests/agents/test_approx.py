@@ -144,11 +144,28 @@ def test_a_complete_data_set_gives_the_exact_values(make):
     np.testing.assert_allclose(agent.q_values(np.arange(16)).max(axis=1), expected, atol=1e-4)
 
 
-def test_caution_gives_the_values_of_a_noisy_policy():
+@pytest.mark.parametrize(
+    ("cls", "options"), [(FittedQ, {}), (LSPI, {"features": "raw", "ridge": 1e-9})]
+)
+def test_caution_gives_the_values_of_a_noisy_policy(cls, options):
     # The actions pay 1 and 0, and the first is taken three times in four: V = 0.75 / (1 - 0.5).
     data = Transitions(np.ones(2), np.arange(2), np.array([1, 0]), np.ones(2), np.zeros(2))
-    agent = FittedQ(OneState(), gamma=0.5, caution=0.5).fit(data)
+    agent = cls(OneState(), gamma=0.5, caution=0.5, **options).fit(data)
     np.testing.assert_allclose(agent.q_values([1.0]), [1.75, 0.75])
+
+
+def test_lspi_balances_the_pole_with_its_defaults():
+    agent = LSPI(gym.make("CartPole-v1"), seed=1).learn(5000)
+    assert rlsuite.evaluate(agent, episodes=3).mean > 400  # Random play lasts 22 steps.
+
+
+def test_dqn_acts_on_the_mean_of_its_weights_and_trains_without_it():
+    options, seen = {"learning_starts": 20, "train_freq": 1, "net_arch": 16, "seed": 0}, []
+    mean, latest = (DQN(OneState(), averaging=share, **options) for share in (1, 0))
+    mean.learn(50, callback=lambda a: seen.append(a.memory.network.weights.copy()), every=1)
+    np.testing.assert_allclose(mean.memory.average, np.mean(seen[20:], axis=0), atol=1e-5)
+    np.testing.assert_array_equal(latest.learn(50).memory.average, seen[-1])
+    assert (mean.q_values([1.0]) != latest.q_values([1.0])).all()
 
 
 def test_sweeps_leave_their_values_in_the_scikit_learn_models():
