@@ -33,6 +33,12 @@ def random_mdp(seed, states, actions, branches, *, scale, shift, ends=0, limit=2
     return gym.make("rlsuite/FiniteMDP-v0", mdp=mdp, max_episode_steps=limit)
 
 
+def grid_with_pits(seed, side, *, share, slip):
+    cells = np.where(np.random.default_rng(seed).random((side, side)) < share, "P", ".")
+    cells[0, 0], cells[0, 1], cells[1, 0], cells[-1, -1] = "S..G"
+    return gym.make("rlsuite/Grid-v0", layout=["".join(row) for row in cells], slip=slip)
+
+
 def stochastic_problems():
     """None of these was used to choose the defaults."""
     return {
@@ -44,6 +50,7 @@ def stochastic_problems():
         "9×9 slippery maze": gym.make(
             "rlsuite/Grid-v0", layout="maze", size=9, problem_seed=106, slip=0.3
         ),
+        "9×9 with pits": grid_with_pits(107, 9, share=0.15, slip=0.2),
     }
 
 

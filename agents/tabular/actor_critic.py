@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rlsuite.agents.tabular.base import TableAgent, assign, offered, tried
-from rlsuite.agents.tabular.choosing import decide, epsilon_in
+from rlsuite.agents.tabular.choosing import decide, epsilon_in, play, share_of_exploring
 from rlsuite.agents.tabular.table import (
     SOFTMAX,
     Table,
@@ -56,7 +56,8 @@ def _policy(
 
 @kernel
 def _act(memory: ActorCriticMemory, obs: Array, mask: Array, rng: Array, action: Array) -> None:
-    _policy(memory, obs, mask, rng, action, False)
+    actor = memory.actor
+    action[0] = play(actor, actor.q, state_of(actor, obs), mask, rng)[0]
 
 
 @kernel
@@ -73,7 +74,7 @@ def _adapt(memory: ActorCriticMemory, state: Any, action: Any, mask: Array, erro
             total, legal = total + math.exp(actor.q[state, other]), legal + 1
     epsilon = epsilon_in(actor, state)
     own = math.exp(actor.q[state, action]) / total
-    chance = (1 - epsilon) * own + epsilon / legal
+    chance = (1 - epsilon) * own + epsilon * share_of_exploring(actor, state, mask, action, legal)
     squares[state] += (error * error - squares[state]) / min(actor.state_visits[state] + 1, 100)
     step_size = visit(actor, state, action)
     if squares[state] > 0:
@@ -142,10 +143,12 @@ class ActorCritic(TableAgent):
         shape, adaptive = self.table_shape(), actor_step_size is None
         if adaptive:
             actor_step_size = _ACTOR_STEP_SIZE
-            epsilon = _EPSILON if epsilon is None else epsilon
+        if usual := adaptive and epsilon is None:
+            epsilon = _EPSILON
         actor = self.new_table(shape, gamma, 0.0)._replace(
             step_size=as_schedule("actor_step_size", actor_step_size, 0, 1e100),
             epsilon=as_schedule("epsilon", 0.0 if epsilon is None else epsilon),
+            fading=usual,
             rule=SOFTMAX,
             strength=constant(1.0),
         )

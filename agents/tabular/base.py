@@ -36,7 +36,7 @@ class TableAgent(CompiledAgent):
     """
 
     #: Large steps at first carry values far; the decay then averages the noise away.
-    default_step_size: ClassVar[Schedule] = per_visit(1.0, 0.0, scale=40)
+    default_step_size: ClassVar[Schedule] = per_visit(1.0, 0.0, scale=25)
     #: Whether the default step size comes with `table.centre`.
     centres: ClassVar[bool] = True
     #: The steps before its first shift, for each entry of the table. Where steps cost, the zeros
@@ -76,6 +76,8 @@ class TableAgent(CompiledAgent):
             strides=self._strides(),
             drift=drift,
             scratch=padded(shape[0], np.uint32),
+            familiarity=padded(shape, np.float32),
+            played=padded(2, np.uint32),
             gamma=checks.number("gamma", gamma, 0, 1),
             step_size=self.default_step_size if is_default else as_schedule("step_size", step_size),
             centring=self.centres and is_default,
@@ -126,6 +128,7 @@ class TableAgent(CompiledAgent):
         return (
             all(np.array_equal(table.strides, self._strides()) for table in tables)
             and all(np.isfinite(table.q).all() for table in tables)
+            and all((table.played < table.q.shape).all() for table in tables)
             and all(part.fits(shape) for part in fields.values() if hasattr(part, "fits"))
             and ("promised" not in fields or indices_within(fields["promised"][1:], shape[1]))
         )
@@ -149,7 +152,7 @@ class TabularAgent(TableAgent):
     """A control learner with a table of action values. `epsilon` may be assigned too."""
 
     #: A state is explored until it is well known, however late it is found.
-    default_epsilon: ClassVar[Schedule] = per_visit(1.0, 0.05, scale=500)
+    default_epsilon: ClassVar[Schedule] = per_visit(1.0, 0.07, scale=500)
 
     def action_table(self, gamma: float, step_size: Any, epsilon: Any, exploration: Any) -> Table:
         """Return the table of action values for the options that control learners share."""

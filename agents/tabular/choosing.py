@@ -18,12 +18,14 @@ from rlsuite.agents.tabular.table import (
 from rlsuite.core.arrays import Array, padded
 from rlsuite.core.contracts import Transition
 from rlsuite.core.hints import rarely
-from rlsuite.core.jit import kernel
+from rlsuite.core.jit import kernel, select
 from rlsuite.core.rng import fraction, legal_action, uniform, word
 from rlsuite.core.schedules import rate
 
 _UNTRIED = np.finfo(np.float64).max
 _HALF_HEEDED_AFTER = 20.0
+#: The share of the default's exploring steps that are not random.
+_DIRECTED = 0.7
 
 
 @kernel
@@ -83,24 +85,57 @@ def _heeded(table: Table, state: Any) -> float:
 
 
 @kernel
+def _least_familiar(table: Table, state: Any, mask: Array, chosen: int) -> int:
+    """Return the action that led to the least visited state; `chosen` if none is better.
+
+    Random steps seldom get far along a rival route, least of all among pits. An action that ended
+    the episode counts as leading to the start, which is well known.
+    """
+    least = table.familiarity[state, chosen] + table.visits[state, chosen]
+    for action in range(mask.size):
+        known = -if_legal(
+            -table.familiarity[state, action] - table.visits[state, action], mask, action
+        )
+        chosen, least = select(known < least, action, chosen), min(known, least)
+    return chosen
+
+
+@kernel
+def share_of_exploring(table: Table, state: Any, mask: Array, action: Any, legal: int) -> float:
+    """Return the chance that an exploring step plays `action`, one of `legal` actions."""
+    if not table.fading:
+        return 1 / legal
+    directed = _least_familiar(table, state, mask, np.int64(action)) == action
+    return float((1 - _DIRECTED) / legal + _DIRECTED * directed)
+
+
+@kernel
 def _choose(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tuple[int, bool]:
-    bits = word(rng)
-    if fraction(bits) < epsilon_in(table, state):
-        return legal_action(bits, mask), True
+    """Return an action by the table's rule and the values `q`, and whether it was to explore."""
+    bits, epsilon = word(rng), epsilon_in(table, state)
+    if fraction(bits) < epsilon:
+        action = legal_action(bits, mask)
+        if table.fading and fraction(bits) < _DIRECTED * epsilon:
+            action = _least_familiar(table, state, mask, action)
+        return action, True
     if not rarely(table.rule != GREEDY):
         return _guessed_greedy(q, table.scratch, state, mask, bits), False
     return _weigh(table, q, state, mask, rng)[0], False
 
 
 @kernel
-def explore(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> int:
-    """Return an action by the table's rule and the values `q`. A random one may be the best."""
-    return _choose(table, q, state, mask, rng)[0]
+def play(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tuple[int, bool]:
+    """Choose while learning, and note where the last choice led."""
+    action, explores = _choose(table, q, state, mask, rng)
+    if table.fading:
+        table.familiarity[table.played[0], table.played[1]] = table.state_visits[state]
+        table.played[0], table.played[1] = state, action
+    return action, explores
 
 
 @kernel
 def expected_value(table: Table, state: Any, mask: Array, rng: Array) -> float:
-    """Return the mean value of the action that `explore` would return."""
+    """Return the mean value of the action that the table's rule would choose."""
     if table.rule == GREEDY:
         chosen = best_value(table.q, state, mask)
     else:
@@ -116,13 +151,13 @@ def expected_value(table: Table, state: Any, mask: Array, rng: Array) -> float:
 def act(memory: Any, obs: Array, mask: Array, rng: Array, action: Array) -> None:
     """The `act` kernel of a memory that has a `table`."""
     table = memory.table
-    action[0] = explore(table, table.q, state_of(table, obs), mask, rng)
+    action[0] = play(table, table.q, state_of(table, obs), mask, rng)[0]
 
 
 @kernel
 def steer(memory: Any, obs: Array, mask: Array, rng: Array, action: Array) -> None:
     """The `act` kernel of a memory that explores by the values in its field `hopes`."""
-    action[0] = explore(memory.table, memory.hopes, state_of(memory.table, obs), mask, rng)
+    action[0] = play(memory.table, memory.hopes, state_of(memory.table, obs), mask, rng)[0]
 
 
 @kernel
@@ -130,7 +165,7 @@ def decide(table: Table, obs: Array, mask: Array, rng: Array, deterministic: boo
     """Return the first of the best actions, or else one that explores."""
     if deterministic:
         return first_best(table.q, state_of(table, obs), mask)[0]
-    return explore(table, table.q, state_of(table, obs), mask, rng)
+    return _choose(table, table.q, state_of(table, obs), mask, rng)[0]
 
 
 @kernel
@@ -159,7 +194,7 @@ def promise(memory: Any, step: Transition, rng: Array) -> tuple[float, bool]:
         return 0.0, False
     table = memory.table
     state = state_of(table, step.next_obs)
-    action, random = _choose(table, table.q, state, step.next_mask, rng)
+    action, random = play(table, table.q, state, step.next_mask, rng)
     memory.promised[0], memory.promised[1] = state, action
     value = table.q[state, np.uint64(action)]
     if random and table.fading and uniform(rng) >= _heeded(table, state):

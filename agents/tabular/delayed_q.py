@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from rlsuite.agents.tabular.base import ZERO, TabularAgent
-from rlsuite.agents.tabular.choosing import explore, policy
+from rlsuite.agents.tabular.choosing import play, policy
 from rlsuite.agents.tabular.q_learning import q_update
 from rlsuite.agents.tabular.table import Table, best_next, discount_of, pair_of, state_of, visit
 from rlsuite.core import checks
@@ -38,7 +38,7 @@ class DelayedMemory(NamedTuple):
 def _act(memory: DelayedMemory, obs: Array, mask: Array, rng: Array, action: Array) -> None:
     table = memory.table
     q = table.q if int(table.steps[0]) // _TURN % 2 else memory.hopes
-    action[0] = explore(table, q, state_of(table, obs), mask, rng)
+    action[0] = play(table, q, state_of(table, obs), mask, rng)[0]
 
 
 @kernel

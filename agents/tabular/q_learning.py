@@ -58,7 +58,8 @@ class QLearning(TabularAgent):
         Given one, the rule is exactly the textbook's. By default it falls as a pair is visited,
         and now and then one constant is added to all values to cancel their mean error.
     epsilon : float or Schedule, optional
-        The chance of a random action. By default it falls as a state is visited.
+        The chance of a random action. By default it falls as a state is visited, and most such
+        steps head for a little-known state instead.
     exploration : optional
         A rule from `rlsuite.agents.exploration`. By default, epsilon-greedy.
     seed : int, optional

@@ -37,11 +37,16 @@ class Table(NamedTuple):
     drift: Array
     #: For each state, a guess at the best action. It affects only speed.
     scratch: Array
+    #: For each pair, the visits to the state that followed it, when it was last played; and the
+    #: state and action last played. Only the default exploration keeps them.
+    familiarity: Array
+    played: Array
     gamma: float
     step_size: Schedule
     centring: bool
     epsilon: Schedule
-    #: Whether an on-policy learner's values gradually cease to allow for its random actions.
+    #: Whether exploration is the default: most exploring steps head for little-known states, and
+    #: an on-policy learner's values gradually cease to allow for them.
     fading: bool
     #: How to choose when not at random, and that rule's temperature or weight.
     rule: int

@@ -238,3 +238,13 @@ def test_divergence_is_reported():
 def test_bad_options_name_the_fix(name, env, options, message):
     with pytest.raises(ValueError, match=message):
         getattr(agents, name)(gym.make(env), **options)
+
+
+def test_default_exploration_finds_the_better_of_two_routes_among_pits():
+    layout = (
+        "S...P..PP ......... .P...P... ..P.P.... ..P...... ...P.P... ......... .P....P.. .......PG"
+    )
+    env = gym.make("rlsuite/Grid-v0", layout=layout.split(), slip=0.1)
+    for seed in range(8):  # With random steps alone, half the seeds stay on a route 0.15 worse.
+        score = rlsuite.evaluate(agents.QLearning(env, seed=seed).learn(1_000_000), episodes=1)
+        assert score.mean > score.planned - 0.08
