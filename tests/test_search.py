@@ -129,14 +129,14 @@ def test_normalising_finds_a_continuous_policy_far_from_the_origin():
 
 
 def test_a_neural_policy_learns_what_no_linear_one_can():
-    def error(policy):
+    def error(**policy):
         box = spaces.Box(-1, 1, (1,))
         env = Guess(box, box, lambda obs, action: -abs(action[0] - abs(obs[0])))
-        agent = CMAES(env, policy=policy, population=16, episodes=6, seed=0).learn(8000)
+        agent = CMAES(env, population=16, episodes=6, seed=0, **policy).learn(8000)
         seen = np.linspace(-1, 1, 101)[:, None]
         return abs(agent.predict(seen)[0] - abs(seen)).mean()
 
-    assert error("neural") < 0.1 < 0.2 < error("linear")
+    assert error(net_arch=6) < 0.1 < 0.2 < error(policy="linear")
 
 
 def test_statistics_are_those_of_the_trials_and_evaluating_leaves_them_alone():
@@ -181,6 +181,15 @@ def test_budgets_and_callbacks_are_exact():
     np.testing.assert_array_equal(agent.history.lengths.cumsum(), agent.history.steps)
 
 
+def test_the_compiled_population_plays_as_python_does():
+    def played(env):
+        agent = CMAES(env, seed=0)
+        return agent.play_population(agent.optimizer.ask()[:6], [5, 6])
+
+    env = grid(observation="coordinates")
+    np.testing.assert_array_equal(played(env), played(gym.Wrapper(env)))
+
+
 @pytest.mark.parametrize("policy", ["linear", "neural"])
 def test_threads_change_nothing(policy):
     def result(threads):
@@ -223,15 +232,32 @@ def test_population_returns_are_those_of_playing_by_hand():
         assert (played.returns[i, j], played.lengths[i, j]) == (sum(rewards), len(rewards))
 
 
-@pytest.mark.parametrize("size", [3, 8, 21])
-def test_a_linear_policy_is_a_matrix_product(size):
-    agent = CMAES(Guess(spaces.Box(-2, 2, (size,)), spaces.Discrete(5)), seed=0)
+@pytest.mark.parametrize(("size", "count"), [(3, 5), (8, 5), (32, 4), (37, 70), (3, 130)])
+def test_a_linear_policy_is_a_matrix_product(size, count):
+    agent = CMAES(Guess(spaces.Box(-2, 2, (size,)), spaces.Discrete(count)), seed=0)
     rng = np.random.default_rng(0)
-    weights, seen = rng.normal(size=(5, size + 1)), rng.uniform(-2, 2, (50, size))
-    masks = (rng.random((50, 5)) < 0.5) | np.eye(5, dtype=bool)[rng.integers(5, size=50)]
+    weights, seen = rng.normal(size=(count, size + 1)), rng.uniform(-2, 2, (50, size))
+    masks = (rng.random((50, count)) < 0.5) | np.eye(count, dtype=bool)[
+        rng.integers(count, size=50)
+    ]
     agent.memory.genome[2 * size :] = weights.ravel()
     scores = np.where(masks, seen @ weights[:, :-1].T + weights[:, -1], -np.inf)
     np.testing.assert_array_equal(agent.predict(seen, action_masks=masks)[0], scores.argmax(axis=1))
+
+
+def test_a_neural_search_starts_from_the_middle_action_with_random_features():
+    agent = CMAES(thermostat(), net_arch=[5, 4], seed=0)
+    np.testing.assert_array_equal(agent.predict([[1e6 - 80], [1e6 + 80]])[0], 20)
+    assert np.count_nonzero(agent.optimizer.best) == 1 * 5 + 5 * 4
+
+
+def test_a_doctored_search_distribution_is_refused(tmp_path):
+    CMAES(thermostat(), seed=0, **SMALL).save(path := tmp_path / "a.zip")
+    saved = read_archive(path)
+    saved["state"]["optimizer"]["cma"]["_sigma"] = np.array(np.inf)
+    write_archive(path, saved)
+    with pytest.raises(ValueError, match="damaged"):
+        rlsuite.load(path)
 
 
 @pytest.mark.parametrize("kind", [CMAES, GeneticProgramming])

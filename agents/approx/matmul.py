@@ -1,7 +1,7 @@
-"""A float32 matrix product for kernels, which cannot call BLAS.
+"""Float32 products for kernels, which cannot call BLAS.
 
-A tile of the result stays in vector registers while the whole inner sum runs. Each entry is summed
-in the same order whatever the tile, so a row's result does not depend on the rest of its batch.
+The compiler would vectorise a sum only under `fastmath`. Here the sums stay in vector registers and
+run in a fixed order, so a row's result does not depend on the rest of its batch.
 """
 
 from typing import Any
@@ -13,21 +13,96 @@ from numba.extending import intrinsic, register_jitable
 
 from rlsuite.core.arrays import Array
 
+_LANES = 16
+_INDEX = ir.IntType(32)
+
+
+def _multiply_add(builder: Any, first: Any, second: Any, total: Any) -> None:
+    """Add the product of two vectors to the one that `total` points to."""
+    vector = first.type
+    fused = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{vector.count}f32"
+    )
+    builder.store(builder.call(fused, [first, second, builder.load(total)]), total)
+
+
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INDEX(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INDEX, lanes)(None))
+
+
+def _addresses(context: Any, builder: Any, kinds: Any, arrays: Any) -> list[Any]:
+    pairs = zip(kinds, cgutils.unpack_tuple(builder, arrays), strict=True)
+    return [context.make_array(kind)(context, builder, array).data for kind, array in pairs]
+
+
+def _are_plain(arrays: Any) -> bool:
+    return all(array.dtype == numba.float32 and array.layout == "C" for array in arrays)
+
+
+def _fold(builder: Any, first: Any, second: Any, width: int) -> Any:
+    """Return a lane for each pair of lanes in two vectors, pairing within groups of `width`."""
+    count = first.type.count
+    lower = [lane for lane in range(2 * count) if lane % width < width // 2]
+    halves = [
+        builder.shuffle_vector(first, second, ir.VectorType(_INDEX, count)(lanes))
+        for lanes in (lower, [lane + width // 2 for lane in lower])
+    ]
+    return builder.fadd(*halves)
+
+
+def _four_dots(typing_context: Any, arrays: Any, starts: Any, size: Any) -> Any:
+    """Return the products of ``arrays[1]`` with four rows that begin at `starts` in ``arrays[0]``.
+
+    All are `size` long, and nothing beyond them is read.
+    """
+    vector = ir.VectorType(ir.FloatType(), _LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        matrix, shared = _addresses(context, builder, arrays, args[0])
+        rows = [builder.gep(matrix, [start]) for start in cgutils.unpack_tuple(builder, args[1])]
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
+
+        def accumulate(block: Any, load: Any) -> None:
+            factors, *loaded = (
+                load(builder.gep(builder.bitcast(data, vector.as_pointer()), [block]))
+                for data in (shared, *rows)
+            )
+            for row, total in zip(loaded, sums, strict=True):
+                _multiply_add(builder, row, factors, total)
+
+        blocks = builder.udiv(args[2], args[2].type(_LANES))
+        with cgutils.for_range(builder, blocks) as loop:
+            accumulate(loop.index, lambda place: builder.load(place, align=4))
+        left = builder.trunc(builder.urem(args[2], args[2].type(_LANES)), _INDEX)
+        numbers = ir.VectorType(_INDEX, _LANES)([*range(_LANES)])
+        inside = builder.icmp_signed("<", numbers, _spread(builder, left, _LANES))
+        kind = ir.FunctionType(vector, [vector.as_pointer(), _INDEX, inside.type, vector])
+        name = f"llvm.masked.load.v{_LANES}f32.p0"
+        partly = cgutils.get_or_insert_function(builder.module, kind, name)
+        accumulate(blocks, lambda at: builder.call(partly, [at, _INDEX(4), inside, vector(None)]))
+
+        a, b, c, d = map(builder.load, sums)
+        folded = _fold(builder, _fold(builder, a, b, 16), _fold(builder, c, d, 16), 8)
+        for width in 4, 2:
+            folded = _fold(builder, folded, folded, width)
+        results = [builder.extract_element(folded, _INDEX(lane)) for lane in range(4)]
+        return context.make_tuple(builder, signature.return_type, results)
+
+    places, products = (numba.types.UniTuple(kind, 4) for kind in (numba.intp, numba.float32))
+    return (products(arrays, places, numba.intp), generate) if _are_plain(arrays) else None
+
+
+four_dots = intrinsic(_four_dots)
+
 
 def _tile(rows: int, lanes: int) -> Any:
     """Return the intrinsic that computes `rows` by `lanes` entries, from row i and column j."""
     vector = ir.VectorType(ir.FloatType(), lanes)
-    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        arrays = zip(signature.args[0], cgutils.unpack_tuple(builder, args[0]), strict=True)
-        out, left, right, start = (
-            context.make_array(t)(context, builder, a).data for t, a in arrays
-        )
+        out, left, right, start = _addresses(context, builder, signature.args[0], args[0])
         i, j, depth, width, row_step, depth_step = cgutils.unpack_tuple(builder, args[1])
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{lanes}f32"
-        )
 
         def lanes_at(data: Any, row: Any) -> Any:
             entry = builder.gep(data, [builder.add(builder.mul(row, width), j)])
@@ -43,15 +118,13 @@ def _tile(rows: int, lanes: int) -> Any:
             for row, total in sums:
                 place = builder.add(builder.mul(row, row_step), builder.mul(loop.index, depth_step))
                 value = builder.load(builder.gep(left, [place]))
-                one = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(one, one, first_lane)
-                builder.store(builder.call(fused, [spread, factors, builder.load(total)]), total)
+                _multiply_add(builder, _spread(builder, value, lanes), factors, total)
         for row, total in sums:
             builder.store(builder.load(total), lanes_at(out, row), align=4)
         return context.get_dummy_value()
 
     def tile(typing_context: Any, arrays: Any, numbers: Any) -> Any:
-        if all(array.dtype == numba.float32 and array.layout == "C" for array in arrays):
+        if _are_plain(arrays):
             return numba.void(arrays, numba.types.UniTuple(numba.intp, 6)), generate
         return None
 

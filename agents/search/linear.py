@@ -1,63 +1,55 @@
 """The linear policy. It has a kernel of its own because it costs as much as an env's step."""
 
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from rlsuite.agents.search.policies import SMALL_BIAS, Policy, Shape, read_features, write_action
+from rlsuite.agents.approx.matmul import four_dots
+from rlsuite.agents.search.policies import (
+    MANY_ACTIONS,
+    SMALL_BIAS,
+    Policy,
+    Shape,
+    best_listed,
+    list_legal,
+    read_features,
+    write_action,
+)
 from rlsuite.core.arrays import Array
 from rlsuite.core.codecs import Codec
 from rlsuite.core.jit import kernel
 
-_LANES = 8
-
-
-def _dot_in_lanes(typing_context: Any, first: Any, second: Any, blocks: Any) -> Any:
-    """Multiply and sum so many blocks of two float32 arrays, in vector registers.
-
-    The compiler would vectorise a sum only under `fastmath`. This order is the same everywhere.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = ir.VectorType(ir.FloatType(), _LANES)
-        arrays = (context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 1))
-        starts = [builder.bitcast(array.data, lanes.as_pointer()) for array in arrays]
-        total = cgutils.alloca_once_value(builder, lanes([0.0] * _LANES))
-        with cgutils.for_range(builder, args[2]) as loop:
-            pair = [builder.load(builder.gep(start, [loop.index]), align=4) for start in starts]
-            builder.store(builder.fadd(builder.load(total), builder.fmul(*pair)), total)
-        sums, index = builder.load(total), ir.IntType(32)
-        for half in 4, 2, 1:
-            partners = ir.VectorType(index, _LANES)([lane ^ half for lane in range(_LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
-        return builder.extract_element(sums, index(0))
-
-    return numba.float32(first, second, numba.intp), generate
-
-
-_dot = intrinsic(_dot_in_lanes)
+#: Fewer features than this are not worth vector registers.
+_MANY_FEATURES = 8
 
 
 @kernel
 def linear_policy(
     policy: Policy, obs: Array, mask: Array, rng: Array, action: Array, deterministic: bool
 ) -> None:
-    """Score each legal action with a row of weights and a bias."""
-    layout, start = policy.scratch, read_features(policy, obs)
-    features, scores, size = layout.features, layout.scores, layout.features.size
-    blocks = size // _LANES
-    for output in range(scores.size):
-        if mask.size <= 2 or mask[output]:
-            row = policy.genome[start + output * (size + 1) :]
-            score = row[size] + _dot(row, features, blocks) if blocks else row[size]
-            for i in range(np.uint64(blocks * _LANES), np.uint64(size)):
-                score += row[i] * features[i]
+    """Score each action with a row of weights and a bias; of many, only the legal ones."""
+    layout, weights = policy.scratch, policy.genome[read_features(policy, obs) :]
+    features, scores, listed = layout.features, layout.scores, layout.listed
+    size, row = features.size, features.size + 1
+    count = list_legal(mask, listed) if mask.size > MANY_ACTIONS else scores.size
+    if size < _MANY_FEATURES:
+        for i in range(count):
+            output = listed[i] if mask.size > MANY_ACTIONS else i
+            own = weights[output * row :]
+            score = own[size]
+            for j in range(size):
+                score += own[j] * features[j]
             scores[output] = score
-    write_action(layout, scores, mask, action)
+    else:
+        for i in range(0, count, 4):
+            last = count - 1
+            a, b = listed[i], listed[min(i + 1, last)]
+            c, d = listed[min(i + 2, last)], listed[min(i + 3, last)]
+            sums = four_dots((weights, features), (a * row, b * row, c * row, d * row), size)
+            for k, output in enumerate((a, b, c, d)):
+                scores[np.uint64(output)] = sums[k] + weights[np.uint64(output * row + size)]
+    if mask.size > MANY_ACTIONS:
+        action[0] = best_listed(scores, listed[:count])
+    else:
+        write_action(layout, scores, mask, action)
 
 
 class LinearShape(Shape):

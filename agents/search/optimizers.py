@@ -324,6 +324,8 @@ class CMAOptimizer(Optimizer):
         super().set_state(state)
         for name, own in self._numbers().items():
             saved = checked_like(name, state["cma"][name], own).copy()
+            if name != "_funhist_values" and not (abs(saved) < _LARGEST**2).all():
+                raise ValueError("Its search distribution is malformed.")
             setattr(self._cma, name, saved if saved.ndim else saved.item())
 
     def _numbers(self) -> dict[str, Array]:

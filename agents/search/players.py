@@ -14,25 +14,31 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
+import numba
 import numpy as np
 from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorEnv
 from gymnasium.vector.utils import iterate
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from numba.extending import intrinsic
 
-from rlsuite.agents.search.policies import Policy, Shape
-from rlsuite.core.arrays import Array, copy_into, padded
+from rlsuite.agents.search.policies import Layout, Policy, Shape
+from rlsuite.core.arrays import Array, copy_into, padded, padded_copy
 from rlsuite.core.codecs import Codec, full_mask, mask_size, mask_writer
 from rlsuite.core.contracts import Dynamics
 from rlsuite.core.fusion import alteration, layers, mask_source
+from rlsuite.core.hints import on_stack
 from rlsuite.core.history import LENGTH, RETURN
-from rlsuite.core.jit import bind, compiled, kernel
-from rlsuite.core.loops import episode_kernel, new_run
+from rlsuite.core.jit import bind, compiled, kernel, with_size
+from rlsuite.core.loops import Run, episode_kernel, new_run, small_sizes
 from rlsuite.core.pacing import Pacer
 from rlsuite.core.rng import stream
 from rlsuite.core.wrappers import OfferMasks
 
-#: Work shorter than this is not worth starting a thread for.
-_THREAD_SECONDS = 5e-4
+#: Work shorter than this is not worth waking a thread for.
+_THREAD_SECONDS = 2e-4
+#: A thread takes its part of a batch in about this many pieces, so that all finish together.
+_CLAIMS = 64
+_MOST_UNROLLED = 16
 
 
 class Jobs(NamedTuple):
@@ -63,22 +69,90 @@ def free_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _fetch_and_add(typing_context: Any, counter: Any, amount: Any) -> Any:
+    """Add to the first entry of an int64 array that threads share, and return what it held."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, args[1], "monotonic")
+
+    return numba.int64(counter, numba.int64), generate
+
+
+_claim = intrinsic(_fetch_and_add)
+
+
 @functools.cache
-def _population_loop(play: Any) -> Callable[..., None]:
-    def score(setting: Any, jobs: Jobs, limit: int, first: int, stop: int, stride: int) -> None:
-        params, state, layout, run, rng, moments, row = setting
-        for job in range(first, stop, stride):
-            sums = moments[: moments.size * (job < len(jobs.moments))]
-            for i in range(sums.size):
-                sums[i] = 0.0
-            policy = Policy(jobs.genomes[jobs.owners[job]], sums, layout)
-            play(params, state, policy, run, rng, jobs.seeds[job], limit, True, row)
-            # Results gather apart from other threads', or their cache lines would be fought over.
-            copy_into(jobs.rows[job], row)
-            if sums.size:
-                copy_into(jobs.moments[job], sums)
+def _population_loop(
+    reset: Any, step: Any, policy: Any, sizes: tuple[int, ...], masked: bool
+) -> Callable[..., None]:
+    """Return the loop that claims jobs and plays them. `sizes` are `_fixed_sizes`."""
+    obs_size, mask_size, info_size, state_size, action_size, values, inputs, outputs = sizes
+    all_legal, is_constant = np.ones(max(mask_size, 1), np.int8), not masked and mask_size > 0
+
+    @kernel
+    def decide(
+        memory: Policy, obs: Array, mask: Array, rng: Array, action: Array, deterministic: bool
+    ) -> None:
+        if is_constant:  # The compiler folds a constant mask away.
+            policy(memory, obs, all_legal, rng, action, deterministic)
+        else:
+            policy(memory, obs, mask, rng, action, deterministic)
+
+    play = episode_kernel(reset, step, decide)
+
+    def score(setting: Any, jobs: Jobs, limit: int, claimed: Array, stop: int, share: int) -> None:
+        params, state, given, buffers, rng, moments, row = setting
+        run = Run(
+            on_stack(buffers.state, state_size),
+            on_stack(buffers.env_rng, 1),
+            on_stack(buffers.obs, 1) if obs_size == 1 else with_size(buffers.obs, obs_size),
+            with_size(buffers.mask, mask_size),
+            buffers.next_obs,
+            buffers.next_mask,
+            on_stack(buffers.action, action_size),
+            with_size(buffers.info, info_size),
+        )
+        layout = Layout(
+            with_size(given.values, values),
+            with_size(given.features, inputs),
+            with_size(given.scores, outputs),
+            given.listed,
+            given.choices,
+            given.ranges,
+            given.work,
+        )
+        while True:
+            first = _claim(claimed, share)
+            if first >= stop:
+                return
+            for job in range(first, min(first + share, stop)):
+                sums = moments[: moments.size * (job < len(jobs.moments))]
+                for i in range(sums.size):
+                    sums[i] = 0.0
+                memory = Policy(jobs.genomes[jobs.owners[job]], sums, layout)
+                play(params, state, memory, run, rng, jobs.seeds[job], limit, True, row)
+                # Results gather apart from other threads', which would fight over cache lines.
+                copy_into(jobs.rows[job], row)
+                if sums.size:
+                    copy_into(jobs.moments[job], sums)
 
     return score
+
+
+def _fixed_sizes(run: Run, layout: Layout) -> tuple[int, ...]:
+    """Return the lengths to compile in as constants, or -1: `small_sizes`, then the layout's."""
+    seen, *others = small_sizes(run)
+    if layout.values.size:  # One-hot features are as many as the states; each size would compile.
+        inputs = -1
+    else:
+        seen, inputs = _if_few(run.obs), _if_few(layout.features)
+    return seen, *others, _if_few(layout.values), inputs, _if_few(layout.scores)
+
+
+def _if_few(array: Array) -> int:
+    """Return a short array's length, or -1. A long loop that is unrolled is not vectorised."""
+    return array.size if array.size <= _MOST_UNROLLED else -1
 
 
 class FusedPlayer:
@@ -90,7 +164,11 @@ class FusedPlayer:
         self._env, self._rules, self._shape, self._limit = env, rules, shape, limit
         self._threads, self._pacer, self._job_seconds = threads, Pacer(8), 0.0
         self._settings = [self._setting()]
-        self._loop = _population_loop(episode_kernel(rules.reset, rules.step, shape.kernel))
+        _, _, layout, run, *_ = self._settings[0]
+        sizes = _fixed_sizes(run, layout)
+        self._loop = _population_loop(rules.reset, rules.step, shape.kernel, sizes, rules.masked)
+        # Its threads start when they are first needed, and end with the player.
+        self._pool = ThreadPoolExecutor(threads or os.cpu_count())
 
     def _setting(self) -> tuple[Any, ...]:
         rules, shape = self._rules, self._shape
@@ -99,22 +177,24 @@ class FusedPlayer:
         return rules.private_params(), rules.state, layout, run, stream(0), *buffers
 
     def play(self, jobs: Jobs, first: int) -> int:
-        """Play about 30 ms of episodes, dealt out to the threads in turn."""
+        """Play about 30 ms of episodes. Each thread claims a few whenever it is free."""
         cores = self._threads or free_cores()
         stop = min(len(jobs.seeds), first + max(self._pacer.size, cores))
         worthwhile = int((stop - first) * self._job_seconds / _THREAD_SECONDS)
         threads = max(1, min(cores, stop - first, self._threads or worthwhile))
         self._settings += [self._setting() for _ in range(len(self._settings), threads)]
-        score = compiled(self._loop, (self._settings[0], jobs, 0, 0, 0, 0))
-        shares = [
-            (self._settings[i], jobs, self._limit, first + i, stop, threads) for i in range(threads)
-        ]
+        claimed = padded_copy(np.array([first], np.int64))
+        work = jobs, self._limit, claimed, stop, max(1, (stop - first) // (_CLAIMS * threads))
+        score = compiled(self._loop, (self._settings[0], *work))
         began = time.perf_counter()
-        with ThreadPoolExecutor(threads) as pool:
-            others = [pool.submit(score, *share) for share in shares[1:]]
-            score(*shares[0])
-        for other in others:
-            other.result()
+        # After Ctrl-C a helper may still be using its buffers, so they are kept only on success.
+        settings, self._settings = self._settings, self._settings[:1]
+        helpers = [self._pool.submit(score, own, *work) for own in settings[1:threads]]
+        score(settings[0], *work)
+        for helper in helpers:
+            if not helper.cancel():  # One that has not started has nothing left to claim.
+                helper.result()
+        self._settings = settings
         seconds = time.perf_counter() - began
         self._job_seconds = seconds * threads / (stop - first)
         self._pacer.adjust(stop - first, seconds)

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlsuite.agents.approx.network import Network, Workspace, forward, new_network
-from rlsuite.core.arrays import Array, padded
+from rlsuite.core.arrays import Array, padded, padded_copy
 from rlsuite.core.codecs import Codec
+from rlsuite.core.intrinsics import lowest_bit
 from rlsuite.core.jit import kernel, select
 
 #: Normalised observations are cut off at this many standard deviations.
@@ -25,9 +26,11 @@ CLIP = np.float32(5)
 MAX_GENES = 2**22
 #: Shrinks the scores' biases. At full size, most candidates would keep to one action.
 SMALL_BIAS = 0.2
-_MANY_ACTIONS = 16
+#: The spread of a network's first weights. Well above `sigma`, candidates share their features.
+_FIRST_SPREAD = 3.0
+#: With more actions than this, listing the legal ones is quicker than looking at all.
+MANY_ACTIONS = 16
 _LARGEST = float(np.finfo(np.float32).max)
-_PENALTY = np.array([-np.inf] + [0.0] * 255, np.float32)
 
 
 class Layout(NamedTuple):
@@ -37,6 +40,8 @@ class Layout(NamedTuple):
     values: Array
     features: Array
     scores: Array
+    #: The scores that count, in order: all of them, until `list_legal` writes to it.
+    listed: Array
     #: How many choices each entry of a countable action has; empty for continuous ones.
     choices: Array
     #: Rows for the least value, greatest value, middle and half-range of each continuous action.
@@ -89,17 +94,42 @@ def read_features(policy: Policy, obs: Array) -> int:
 
 
 @kernel
+def list_legal(mask: Array, listed: Array) -> int:
+    """Write the legal actions to the start of `listed`, and return how many there are."""
+    count = 0
+    for first in range(0, mask.size, 64):
+        part, bits = mask[first : first + 64], 0
+        for i in range(part.size):
+            bits |= int(part[i] != 0) << i
+        while bits:
+            listed[np.uint64(count)] = first + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
+    return count
+
+
+@kernel
+def best_listed(scores: Array, listed: Array) -> int:
+    """Return the first listed action with the best score. NaN never wins."""
+    chosen, best = listed[0], np.float32(-np.inf)
+    for i in range(listed.size):
+        score = scores[np.uint64(listed[i])]
+        chosen = select(score > best, listed[i], chosen)
+        best = score if score > best else best
+    return int(chosen)
+
+
+@kernel
 def write_action(layout: Layout, scores: Array, mask: Array, action: Array) -> None:
     """Write an action that the space and the mask allow, whatever the scores are."""
     if mask.size == 2:
         action[0] = mask[0] == 0 or (mask[1] != 0 and scores[0] > 0)
+    elif mask.size > MANY_ACTIONS:
+        action[0] = best_listed(scores, layout.listed[: list_legal(mask, layout.listed)])
     elif mask.size:
         chosen, best = 0, np.float32(-np.inf)
         for i in range(mask.size):
-            if mask.size > _MANY_ACTIONS and not mask[i]:
-                continue
             score = scores[i] if scores[i] > -_LARGEST else np.float32(-_LARGEST)
-            score += _PENALTY[np.uint8(mask[i])]  # At worst this is NaN, which never wins.
+            score = select(mask[i] != 0, score, np.float32(-np.inf))
             chosen = select(score > best, i, chosen)
             best = score if score > best else best
         action[0] = chosen
@@ -111,12 +141,8 @@ def write_action(layout: Layout, scores: Array, mask: Array, action: Array) -> N
                 chosen = choice if scores[start + choice] > scores[start + chosen] else chosen
             action[i], start = chosen, start + layout.choices[i]
     else:
-        low, high, middle, half = (
-            layout.ranges[0],
-            layout.ranges[1],
-            layout.ranges[2],
-            layout.ranges[3],
-        )
+        ranges = layout.ranges
+        low, high, middle, half = ranges[0], ranges[1], ranges[2], ranges[3]
         for i in range(action.size):
             value = middle[i] + half[i] * scores[i]
             value = value if value > low[i] else low[i]
@@ -190,17 +216,21 @@ class Shape:
     def policy(self) -> Policy:
         """Return an empty policy with buffers of its own, so that it can run on any thread."""
         features, scores = padded(self.inputs, np.float32), padded(self.outputs, np.float32)
-        work = copy.deepcopy(self.work)
-        layout = Layout(self._values, features, scores, self._choices, self._ranges, work)
+        listed, work = padded_copy(np.arange(self.outputs)), copy.deepcopy(self.work)
+        layout = Layout(self._values, features, scores, listed, self._choices, self._ranges, work)
         genome = padded(2 * self.normalised + self.gene_scales.size, np.float32)
         return Policy(genome, np.zeros(0), layout)
+
+    def start(self, rng: np.random.Generator) -> Array:
+        """Return the vector that a search starts from. All its scores are zero."""
+        return np.zeros(self.gene_scales.size)
 
     def genomes(self, vectors: Array, centre: Array, scale: Array) -> Array:
         """Return a genome for each of an optimiser's vectors."""
         size = self.normalised
         rows = np.empty((len(vectors), 2 * size + self.gene_scales.size), np.float32)
         rows[:, :size], rows[:, size : 2 * size] = centre, scale
-        rows[:, 2 * size :] = vectors * self.gene_scales
+        np.multiply(vectors, self.gene_scales, out=rows[:, 2 * size :], casting="same_kind")
         return rows
 
     def allows(self, genome: Array) -> bool:
@@ -232,7 +262,7 @@ class NetworkShape(Shape):
 
     def __init__(self, seen: Codec, done: Codec, hidden: Sequence[int], activation: str) -> None:
         super().__init__(seen, done)
-        sizes = self.inputs, *hidden, self.outputs
+        self._sizes = sizes = self.inputs, *hidden, self.outputs
         network = new_network(sizes, activation=activation)
         self.require_room(network.weights.size)
         self.work = Layers(network.scratch, network.activation)
@@ -242,6 +272,18 @@ class NetworkShape(Shape):
             [np.full((inputs + 1) * outputs, (n + 1) ** -0.5) for (inputs, outputs), n in layers]
         )
         self.gene_scales[-self.outputs :] *= SMALL_BIAS
+
+    def start(self, rng: np.random.Generator) -> Array:
+        """Return random hidden weights under a last layer of zeros.
+
+        Around all zeros a score is a product of two perturbations, so no direction is uphill.
+        """
+        vector, first = super().start(rng), 0
+        for inputs, outputs in itertools.pairwise(self._sizes[:-1]):
+            spread = 1.0 if first else _FIRST_SPREAD
+            vector[first : first + inputs * outputs] = rng.normal(0, spread, inputs * outputs)
+            first += (inputs + 1) * outputs
+        return vector
 
 
 @functools.cache

@@ -11,7 +11,6 @@ from rlsuite.agents.search.base import PolicySearch
 from rlsuite.agents.search.linear import LinearShape
 from rlsuite.agents.search.policies import NetworkShape, Shape, TableShape
 from rlsuite.core import checks
-from rlsuite.core.codecs import mask_size
 
 POLICIES = ("tabular", "linear", "neural")
 
@@ -26,8 +25,7 @@ class WeightSearch(PolicySearch):
         By default neural if `net_arch` is given; else tabular for one countable observation; else
         linear, except for continuous actions from at most 16 observations, where it is neural.
     net_arch : list of int, optional
-        The widths of a neural policy's hidden layers. By default there is one, with 6 units for
-        each discrete action or entry of an action, and at most 32.
+        The widths of a neural policy's hidden layers. By default there is one of 32 units.
     activation : {"relu", "tanh"}
     episodes : int, optional
         How many episodes each candidate plays. By default the population plays about 64 in all.
@@ -75,8 +73,7 @@ class WeightSearch(PolicySearch):
         if checks.choice("policy", self.policy, POLICIES) != "neural" and net_arch is not None:
             raise ValueError(f'net_arch is for policy="neural"; got policy={policy!r}.')
         codecs = self.obs_codec, self.action_codec
-        width = min(32, 6 * (mask_size(self.action_space) or self.action_codec.size))
-        hidden = hidden_sizes("net_arch", width if net_arch is None else net_arch)
+        hidden = hidden_sizes("net_arch", 32 if net_arch is None else net_arch)
         is_index = self.obs_codec.counts is not None and self.obs_codec.size == 1
         checks.choice("activation", activation, ACTIVATIONS)
         shape: Shape
@@ -86,7 +83,7 @@ class WeightSearch(PolicySearch):
             shape = TableShape(*codecs)
         else:
             shape = LinearShape(*codecs)
-        start = np.zeros(shape.gene_scales.size)
+        start = shape.start(np.random.default_rng([self._seeds[0], 1]))
         optimizer = self.optimizer_class(start, seed=self._seeds[0], **options)
         episodes = max(1, 64 // optimizer.population) if episodes is None else episodes
         self.search(
