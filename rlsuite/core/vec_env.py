@@ -1,5 +1,8 @@
 """The native stable-baselines3 `VecEnv`: one compiled call steps the whole batch."""
 
+from collections import deque
+from itertools import repeat
+from operator import setitem
 from typing import Any
 
 import gymnasium as gym
@@ -45,6 +48,11 @@ def make_vec_env(env: str | gym.Env[Any, Any], n_envs: int = 1, **options: Any) 
     )
 
 
+def _fill(infos: list[dict[str, Any]], key: str, values: Any) -> None:
+    """Give each dict its value under `key`. This is quicker than a loop in Python."""
+    deque(map(setitem, infos, repeat(key), values), maxlen=0)
+
+
 class CompiledVecEnv(VecEnv):  # type: ignore[misc]
     """Copies of a `CompiledEnv`, which behave as they would in a `DummyVecEnv`.
 
@@ -53,6 +61,8 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(self, envs: CompiledVectorEnv) -> None:
         self.envs, self._env = envs, envs.prototype
+        #: The mask with which each copy's episode began.
+        self._first_masks = envs.batch.mask.copy()
         super().__init__(envs.num_envs, self._env.observation_space, self._env.action_space)
         # Copying a dict that has all its keys is the quickest way to make one.
         blank: dict[str, Any] = dict.fromkeys(self._env.dynamics.info_keys, 0.0)
@@ -60,16 +70,26 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
             blank |= {"action_mask": None, "illegal_action": False}
         self._blank_infos = [blank | {"TimeLimit.truncated": False}] * self.num_envs
         zero = self._env.obs_codec.decode(np.zeros_like(envs.batch.obs))
+        plain = not zero.any() and zero.dtype == envs.batch.obs.dtype
         #: The shape of a batch of observations, if the buffer needs no other conversion.
-        self._plain_shape = None if zero.any() or zero.dtype != envs.batch.obs.dtype else zero.shape
+        self._plain_shape = (-1, *zero.shape[1:]) if plain else None
+
+    @property
+    def reset_infos(self) -> list[dict[str, Any]]:
+        """The `info` of each copy's last reset. It is seldom read, so it is made on demand."""
+        masked = self._env.dynamics.masked
+        return [{"action_mask": mask} if masked else {} for mask in self._first_masks.copy()]
+
+    @reset_infos.setter
+    def reset_infos(self, infos: Any) -> None:
+        """Ignore the empty ones that the base class assigns."""
 
     def reset(self) -> Array:
         """Start new episodes, from the seeds given to `seed` if there are any."""
-        obs, info = self.envs.reset(seed=self._seeds)
+        obs, _ = self.envs.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
-        if self._env.dynamics.masked:
-            self.reset_infos = [{"action_mask": mask} for mask in info["action_mask"]]
+        self._first_masks[:] = self.envs.batch.mask
         return np.asarray(obs)
 
     def step_async(self, actions: Array) -> None:
@@ -80,29 +100,28 @@ class CompiledVecEnv(VecEnv):  # type: ignore[misc]
         """Play the actions, and start new episodes where they end."""
         batch, env, illegal = self.envs.batch, self._env, self.envs.advance(self._actions)
         ended = batch.terminated | batch.truncated
-        finished, keys = ended.nonzero()[0], env.dynamics.info_keys
-        infos = list(map(dict.copy, self._blank_infos))
-        columns = list(zip(keys, batch.info.T.tolist(), strict=True)) if keys else []
+        finished, infos = ended.nonzero()[0], list(map(dict.copy, self._blank_infos))
+        for column, key in enumerate(env.dynamics.info_keys):
+            _fill(infos, key, batch.info[:, column].tolist())
         if illegal is not None:
             masks = batch.mask.copy()
             if finished.size:
-                for i, mask in zip(finished.tolist(), masks[finished], strict=True):
-                    self.reset_infos[i] = {"action_mask": mask}
-                masks[finished] = batch.final_mask[finished]
-            columns.append(("action_mask", masks))
-            for i in illegal.nonzero()[0].tolist():
-                infos[i]["illegal_action"] = True
-        for key, column in columns:
-            for info, value in zip(infos, column, strict=True):
-                info[key] = value
+                self._first_masks[finished] = masks.take(finished, axis=0)
+                masks[finished] = batch.final_mask.take(finished, axis=0)
+            _fill(infos, "action_mask", masks)
+            _fill(infos, "illegal_action", illegal.tolist())
         if finished.size:
-            last = env.obs_codec.decode(batch.final_obs[finished])
-            cut = (~batch.terminated[finished]).tolist()
-            for i, obs, truncated in zip(finished.tolist(), last, cut, strict=True):
-                infos[i]["terminal_observation"], infos[i]["TimeLimit.truncated"] = obs, truncated
+            last = [infos[i] for i in finished.tolist()]
+            _fill(
+                last, "terminal_observation", self._decode(batch.final_obs.take(finished, axis=0))
+            )
+            _fill(last, "TimeLimit.truncated", (~batch.terminated[finished]).tolist())
+        return self._decode(batch.obs.copy()), batch.reward.astype(np.float32), ended, infos
+
+    def _decode(self, rows: Array) -> Array:
+        """Return flat rows as observations, in the same memory if they need no conversion."""
         shape = self._plain_shape
-        obs = batch.obs.reshape(shape).copy() if shape else env.obs_codec.decode(batch.obs)
-        return obs, batch.reward.astype(np.float32), ended, infos
+        return self._env.obs_codec.decode(rows) if shape is None else rows.reshape(shape)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         """Return an attribute of each copy."""
