@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlsuite.agents.home.programme import FIRST_CHOICE, Programme
+from rlsuite.agents.home.pulses import Edge, add_pulse_cuts
 from rlsuite.core.arrays import Array
 from rlsuite.envs.home import features as f
 from rlsuite.envs.home import settlement
@@ -59,6 +60,17 @@ class Powers(NamedTuple):
     air_c: Array
 
 
+class Priced(NamedTuple):
+    """A schedule whose building, tank and car are priced, with an entry for each step."""
+
+    constant: float
+    #: What the house pays, beside its bill, for each step in which it buys.
+    buying: Array
+    #: For each flow but the battery's and the appliance's: its most kW, and what each kW is worth
+    #: while the house sells and while it buys.
+    flows: dict[str, tuple[Array, tuple[Array, Array]]]
+
+
 class Schedule:
     """The programme of a house.
 
@@ -72,8 +84,8 @@ class Schedule:
     Attributes
     ----------
     model : Model
-    priced_flows : dict
-        The variables of each flow but the battery's and the appliance's, and their kW for a unit.
+    variables : dict
+        The numbers of some of its variables, by what they stand for.
     first_battery_kwh : float
     most_import_kw : ndarray
     """
@@ -81,9 +93,12 @@ class Schedule:
     def __init__(self, home: Home, outlook: Outlook, now: Array) -> None:
         self.home, self.outlook, self.now = home, outlook, now
         self._lp = Programme(len(outlook.price))
-        self._found: dict[str, Array] = {}
+        self.variables: dict[str, Array] = {}
         #: What draws electricity: the variables, their kW for each unit, and their upper bounds.
         self._draws: dict[str, tuple[Array, Any, Any]] = {}
+        #: Where export pays more than import: the steps, and a flow's part while the house buys.
+        self._bought: dict[str, tuple[Array, Array]] = {}
+        self._edges: dict[str, Edge] = {}
         self._wasteful = np.flatnonzero(np.minimum(outlook.price, outlook.export_price) < 0)
         self._inverted = np.flatnonzero(outlook.export_price > outlook.price)
         self.first_battery_kwh = min(float(now[f.BATTERY_KWH]), home.battery.store.capacity_kwh)
@@ -100,10 +115,10 @@ class Schedule:
         may_cut = outlook.pv_kw + home.battery.power_kw > home.grid.export_limit_kw
         may_cut[self._wasteful] = True
         self._flow("curtailed", outlook.pv_kw * may_cut, 1)
-        self._priced_shape = self._lp.shape
-        self.priced_flows = {name: draw[:2] for name, draw in self._draws.items()}
+        self._unpriced = [self._lp.shape]
+        self._priced_flows = list(self._draws)
         if home.conditioned and (paid := np.flatnonzero(outlook.price < 0)).size:
-            pump, found = home.heat_pump, self._found
+            pump, found = home.heat_pump, self.variables
             self._lp.either(
                 found["heating"], pump.heating_kw, found["cooling"], pump.cooling_kw, paid
             )
@@ -112,18 +127,24 @@ class Schedule:
         if outlook.loads:
             self._add_appliance()
         self._add_meter()
+        self._unpriced.append(self._lp.shape)
+        for name in (name for name in self._edges if name in self._bought):
+            switched = self._inverted, self.variables["buying"], self._bought[name][1]
+            add_pulse_cuts(self._lp, home.thermal, self._driven_c, self._edges[name], *switched)
         self.model = self._lp.model()
 
     def powers(self, x: Array) -> Powers:
         """Return the schedule that a solution of `model` stands for."""
 
         def value(name: str) -> Array:
-            return x[self._found[name]] if name in self._found else np.zeros(len(self._lp.steps))
+            return (
+                x[self.variables[name]] if name in self.variables else np.zeros(len(self._lp.steps))
+            )
 
         one_way = self.home.battery.efficiency
         stored = value("charge") * one_way - value("discharge") / one_way
         start = np.zeros(len(stored), bool)
-        chosen = self._found.get("start", np.zeros(0, int))
+        chosen = self.variables.get("start", np.zeros(0, int))
         start[self.model.step[chosen[x[chosen] > 0.5]]] = True
         return Powers(
             heat=value("heating") - value("cooling"),
@@ -135,28 +156,33 @@ class Schedule:
             air_c=value("air"),
         )
 
-    def priced(self, duals: Array) -> tuple[float, Array]:
-        """Price the rows of building, tank and car, as `Model.priced` does.
-
-        The constant includes the least that their variables can cost, but for the `priced_flows`.
-        """
-        model, (rows, variables) = self.model, self._priced_shape
-        constant, costs = model.priced(duals * (np.arange(duals.size) < rows))
-        levels = np.setdiff1d(
-            np.arange(variables), [flow for flow, _ in self.priced_flows.values()]
-        )
-        best = np.where(costs[levels] > 0, model.low[levels], model.high[levels])
-        return constant + float(costs[levels] @ best), costs
+    def priced(self, duals: Array) -> Priced:
+        """Price the rows of building, tank and car at `duals`, instead of enforcing them."""
+        model, duals = self.model, duals.copy()
+        rows, variables = (slice(*ends) for ends in zip(*self._unpriced, strict=True))
+        duals[rows] = 0.0
+        constant, costs = model.priced(duals)
+        least = costs * np.where(costs > 0, model.low, model.high)
+        least[variables], flows, buying = 0.0, {}, np.zeros(len(self._lp.steps))
+        for name in self._priced_flows:
+            flow, kw, _ = self._draws[name]
+            least[flow], bought = 0.0, costs[flow]
+            if name in self._bought:
+                bought[self._bought[name][0]] += costs[self._bought[name][1]]
+            flows[name] = model.high[flow] * kw, (-costs[flow] / kw, -bought / kw)
+        if self._inverted.size:
+            buying[self._inverted] = costs[self.variables["buying"]]
+        return Priced(constant + float(least.sum()), buying, flows)
 
     def binaries(self, **by_step: Array) -> Array:
         """Return values for the variables "buying", "charging" and "start", and NaN for others."""
         values = np.full(self.model.cost.size, np.nan)
-        for name in by_step.keys() & self._found.keys():
-            values[self._found[name]] = by_step[name][self.model.step[self._found[name]]]
+        for name in by_step.keys() & self.variables.keys():
+            values[self.variables[name]] = by_step[name][self.model.step[self.variables[name]]]
         return values
 
     def _flow(self, name: str, most: Any, electric: Any) -> Array:
-        flow = self._found[name] = self._lp.variables(0, most)
+        flow = self.variables[name] = self._lp.variables(0, most)
         self._draws[name] = flow, electric, most
         return flow
 
@@ -181,16 +207,22 @@ class Schedule:
         heating = self._flow("heating", pump.heating_kw, heating_kw)
         cooling = self._flow("cooling", pump.cooling_kw, cooling_kw)
         air, mass = lp.variables(-_FAR, _FAR), lp.variables(-_FAR, _FAR)
-        self._found["air"] = air
+        self.variables["air"] = air
         inputs: Any = future.outdoor_c, future.sun_kw, future.gains_kw
-        for levels, node in (air, home.thermal.air), (mass, home.thermal.mass):
+        self._driven_c = np.zeros((2, len(air)))
+        for i, (levels, node) in enumerate([(air, home.thermal.air), (mass, home.thermal.mass)]):
             before = (air, self.now[f.AIR_C], node.air), (mass, self.now[f.MASS_C], node.mass)
             drift: Any = next_c(node, 0.0, 0.0, inputs[0], inputs[1], inputs[2], 0.0)
+            self._driven_c[i] = drift
+            self._driven_c[i, 0] += sum(first * weight for _, first, weight in before)
             self._evolve(levels, drift, before, (heating, node.heat), (cooling, -node.heat))
         for chance, low_c, high_c in future.bands:
             cost = chance * home.comfort.price_per_kh * home.hours
             cold, hot = lp.variables(0, _FAR, cost), lp.variables(0, _FAR, cost)
             lp.rows(low_c, high_c, (air, 1), (cold, 1), (hot, -1))
+        if len(future.bands) == 1:
+            self._edges["heating"] = Edge(1, low_c, air, cold, cooling)
+            self._edges["cooling"] = Edge(-1, high_c, air, hot, heating)
         capacities = home.thermal.air_kwh_per_k, home.thermal.mass_kwh_per_k
         self._settle(settlement.WALLS, *zip((air, mass), capacities, strict=True))
 
@@ -215,7 +247,9 @@ class Schedule:
         flows = (charge, held.hours * one_way), (discharge, -held.hours / one_way)
         self._evolve(kwh, np.zeros(len(kwh)), before, *flows)
         if self._wasteful.size:
-            self._found["charging"] = self._lp.either(charge, most, discharge, most, self._wasteful)
+            self.variables["charging"] = self._lp.either(
+                charge, most, discharge, most, self._wasteful
+            )
         # A step's one flow must fit by itself, which keeps the relaxation from cycling when full.
         at = np.union1d(self._wasteful, self._inverted)
         for (flow, kwh_per_kw), low, high in zip(
@@ -252,7 +286,7 @@ class Schedule:
             which, _ = np.nonzero(later < steps)
             lp.add(rows[later[later < steps]], start[which], -1)
             chosen.append(start)
-        self._found["start"] = np.concatenate(chosen)
+        self.variables["start"] = np.concatenate(chosen)
 
     def _add_meter(self) -> None:
         lp, home, future, grid = self._lp, self.home, self.outlook, self.home.grid
@@ -260,7 +294,7 @@ class Schedule:
         most_out, inverted = grid.export_limit_kw, future.export_price > future.price
         bought = lp.variables(-most_out * inverted, most_in, future.price * home.hours)
         sold = lp.variables(-most_in * inverted, most_out, -future.export_price * home.hours)
-        self._found |= {"import": bought, "export": sold}
+        self.variables |= {"import": bought, "export": sold}
         draws = ((flow, -electric) for flow, electric, _ in self._draws.values())
         lp.rows(fixed_kw, fixed_kw, (bought, 1), (sold, -1), *draws)
         if (at := self._inverted).size:
@@ -273,8 +307,8 @@ class Schedule:
         into its part under each choice makes the relaxation as tight as switching within a step.
         """
         lp, most_out = self._lp, self.home.grid.export_limit_kw
-        bought, sold = self._found["import"][at], self._found["export"][at]
-        buying = self._found["buying"] = lp.variables(0, 1, at=at, group=0)
+        bought, sold = self.variables["import"][at], self.variables["export"][at]
+        buying = self.variables["buying"] = lp.variables(0, 1, at=at, group=0)
         lp.rows(-most_out, most_in, (bought, 1), (sold, -1))
         lp.rows(-np.inf, 0, (bought, 1), (buying, -most_in))
         lp.rows(-np.inf, most_out, (sold, 1), (buying, most_out))
@@ -287,6 +321,8 @@ class Schedule:
             whole, switch, most = flow[at[used]], buying[used], most[used]
             part = lp.variables(0, most, at=at[used])
             lp.add(rows[used], part, -electric[used])
+            if used.any():
+                self._bought[name] = at[used], part
             if electric[0] > 0:
                 lp.rows(-np.inf, 0, (part, 1), (whole, -1))
                 shared = name in ("heating", "cooling")

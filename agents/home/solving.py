@@ -17,8 +17,8 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.progress import Progress
 
 _TINY = 1e-7
-_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 14, 7, 2
-_GUIDED_ROUNDS = 6
+_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 2
+_GUIDED_ROUNDS, _SWEEPS, _STRETCHES_APART = 6, 3, 4
 #: Branching gains nothing on more binary variables, and stops here. Its bound is still true.
 _MOST_BINARIES, _MOST_NODES, _MOST_SECONDS = 200, 5000, 30.0
 #: Turns prices for the rows into a bound, and values for the variables: NaN where it has none.
@@ -85,14 +85,15 @@ class _Solver:
         self.limit(self.binary, np.fmax(values, 0), np.fmin(values, 1))
         return self.rounded(self.run())
 
-    def crossed(self, x: Array, rival: Array, apart: int) -> Array:
-        """Take over each stretch of a rival's binary variables that pays, `apart` steps apart."""
+    def crossed(self, x: Array, rival: Array) -> Array:
+        """Give the better of two solutions each stretch of the other's switches that pays."""
+        x, rival = sorted((x, rival), key=self.model.cost.dot)
         steps, theirs = self.model.step[self.binary], rival[self.binary].round()
         change = theirs - x[self.binary].round()
         # A choice that moves is one change, from the earlier step to the later.
         moving = np.bincount(steps, change * (self.model.group[self.binary] >= FIRST_CHOICE))
         differ = np.union1d(steps[change != 0], np.flatnonzero(moving.cumsum()))
-        stretches = np.split(differ, np.flatnonzero(np.diff(differ) > apart) + 1)
+        stretches = np.split(differ, np.flatnonzero(np.diff(differ) > _STRETCHES_APART) + 1)
         places = (np.flatnonzero(np.isin(steps, stretch)) for stretch in stretches)
         return self._improved(x, ((at, theirs[at]) for at in places))
 
@@ -178,8 +179,10 @@ def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solu
         rival, bound = solver.completed(values), max(bound, proved)
         # The next guide sees what this one's choices cost the other devices.
         prices = prices + (solver.duals() - prices) / (round_ + 3)
-        x = solver.crossed(*sorted((x, rival), key=model.cost.dot), day // 24)
-    return solver.branch(Solution(solver.swapped(x), bound), tolerance)
+        x = solver.crossed(x, rival)
+    for _ in range(_SWEEPS):
+        x = solver.swapped(x) if model.cost @ x - bound > tolerance else x
+    return solver.branch(Solution(x, bound), tolerance)
 
 
 def solve_in_stages(
@@ -191,9 +194,10 @@ def solve_in_stages(
     bound, duals = stages.bound(prices)
     if model.cost @ x - bound > tolerance:
         proved, values = guide(duals)
-        guided = model._replace(low=np.fmax(model.low, values), high=np.fmin(model.high, values))
-        rival, _ = _Stages(guided, stage).solve(ahead)
-        x, bound = min(x, rival, key=model.cost.dot), max(bound, proved)
+        bound = max(bound, proved)
+        for swap in False, True:
+            if model.cost @ x - bound > tolerance:
+                x = min(x, stages.solve(ahead, values, swap=swap)[0], key=model.cost.dot)
     return Solution(x, bound)
 
 
@@ -214,8 +218,13 @@ class _Stages:
                 progress.update(start / steps)
                 yield start, start + self._length
 
-    def solve(self, ahead: int) -> tuple[Array, Array]:
-        """Return a rounded solution, and the earlier stage's duals for the rows between stages."""
+    def solve(
+        self, ahead: int, values: Array | None = None, *, swap: bool = False
+    ) -> tuple[Array, Array]:
+        """Return a solution, and the earlier stage's duals for the rows between stages.
+
+        Each stage is rounded, then crossed with a guide's `values`, and searched if `swap`.
+        """
         model, first, last = self._model, self._first, self._last
         x, prices = np.zeros(model.cost.size), np.zeros(first.size)
         for start, end in self._each("Optimum"):
@@ -225,8 +234,10 @@ class _Stages:
             relaxed = solver.run()
             leaving = self._joining[rows] & (first[rows] >= start) & (first[rows] < end)
             prices[rows[leaving]] = solver.duals()[leaving]
-            kept = model.step[free] < end
-            x[free[kept]] = solver.rounded(relaxed)[kept]
+            found, kept = solver.rounded(relaxed), model.step[free] < end
+            if values is not None:
+                found = solver.crossed(found, solver.completed(values[free]))
+            x[free[kept]] = (solver.swapped(found) if swap else found)[kept]
         return x, prices
 
     def bound(self, prices: Array) -> tuple[float, Array]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsuite.agents.home.schedule import Schedule
+from rlsuite.agents.home.schedule import Priced, Schedule
 from rlsuite.core.arrays import Array
 from rlsuite.envs.home.settlement import BATTERY
 
@@ -56,8 +56,8 @@ def best_switching(schedule: Schedule, duals: Array) -> tuple[float, Array]:
 
     `duals` has a price for each row of the model. The values are NaN for all that is left open.
     """
-    constant, reduced = schedule.priced(duals)
-    steps = _Steps(schedule, reduced)
+    priced = schedule.priced(duals)
+    steps = _Steps(schedule, priced)
     held, terms = schedule.home.battery.store, schedule.outlook.terms
     charges = np.unique(np.linspace(0, held.capacity_kwh, _CHARGES))
     ends = np.unique([0, held.start_kwh, held.capacity_kwh])
@@ -74,7 +74,7 @@ def best_switching(schedule: Schedule, duals: Array) -> tuple[float, Array]:
             future[step][state] = Curve(kept_kwh / held.kept, cost)
 
     (state,), kwh = future[0], schedule.first_battery_kwh
-    bound = constant + float(future[0][state].at(np.array(kwh)))
+    bound = priced.constant + float(future[0][state].at(np.array(kwh)))
     buying, starting, charging = np.zeros((3, len(future) - 1))
     for step, after in enumerate(future[1:]):
         kwh, options = held.kept * kwh, []
@@ -109,12 +109,12 @@ def _before(ways: list[tuple[Curve, Curve]], charges: Array) -> Curve:
 class _Steps:
     """What each step can cost, if every flow but the battery's and the appliance's is priced."""
 
-    def __init__(self, schedule: Schedule, reduced: Array) -> None:
+    def __init__(self, schedule: Schedule, priced: Priced) -> None:
         self._home, future = schedule.home, schedule.outlook
         # Where import is paid for, the heat pump would heat and cool at once.
         self._paid = (future.price < 0) & self._home.conditioned
         self._merit = [
-            (buying, *_merit_order(schedule, reduced, buying, {idle: self._paid}))
+            (buying, *_merit_order(schedule, priced, buying, {idle: self._paid}))
             for idle in ("heating", "cooling")
             for buying in (False, True)
         ]
@@ -154,19 +154,18 @@ class _Steps:
 
 
 def _merit_order(
-    schedule: Schedule, reduced: Array, buying: bool, idle: dict[str, Array]
+    schedule: Schedule, priced: Priced, buying: bool, idle: dict[str, Array]
 ) -> tuple[Array, Array]:
     """Return, for each step, rising kW that battery and appliance could draw, and their cost.
 
     With all flows at full power, each kW more comes from the cheapest source that is left: a flow
     that gives way, or the grid. `idle` has the steps at which some flows stay off.
     """
-    future, hours, flows = schedule.outlook, schedule.home.hours, schedule.priced_flows
-    most = (
-        schedule.model.high[x] * kw * ~idle.get(name, np.False_) for name, (x, kw) in flows.items()
+    future, hours, flows = schedule.outlook, schedule.home.hours, priced.flows
+    most_kw = np.column_stack(
+        [np.where(idle.get(name, False), 0, flows[name][0]) for name in flows]
     )
-    most_kw = np.column_stack(list(most))
-    worth = np.column_stack([-reduced[x] / kw for x, kw in flows.values()])
+    worth = np.column_stack([worth[buying] for _, worth in flows.values()])
     most_out = np.full(len(worth), schedule.home.grid.export_limit_kw)
     least_kw, room_kw = (0 * most_out, schedule.most_import_kw) if buying else (-most_out, most_out)
     price = hours * (future.price if buying else future.export_price)
@@ -174,6 +173,6 @@ def _merit_order(
     order = slopes.argsort(axis=1)
     widths, slopes = (np.take_along_axis(each, order, axis=1) for each in (widths, slopes))
     first_kw = least_kw + future.pv_kw - future.load_kw - most_kw.sum(axis=1)
-    first_cost = least_kw * price - (most_kw * worth).sum(axis=1)
+    first_cost = least_kw * price + buying * priced.buying - (most_kw * worth).sum(axis=1)
     kw, cost = np.column_stack([first_kw, widths]), np.column_stack([first_cost, widths * slopes])
     return kw.cumsum(axis=1), cost.cumsum(axis=1)

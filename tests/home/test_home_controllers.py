@@ -36,19 +36,23 @@ def total(controller, env, seed=0):
     return -rlsuite.home_log(controller, env, seed)["reward"].sum()
 
 
-def model_and_guide(env):
+def schedule_of(env):
     core = env.unwrapped
     now = env.reset(seed=0)[0].astype(float)
     outlook = true_outlook(core.world, core.state, core.world.length)
-    schedule = Schedule(core.world.home, outlook, now)
+    return Schedule(core.world.home, outlook, now)
+
+
+def model_and_guide(env):
+    schedule = schedule_of(env)
     return schedule.model, functools.partial(best_switching, schedule)
 
 
-def least_cost(model):
+def least_cost(model, held=np.nan):
     return milp(
         model.cost,
         integrality=model.group >= 0,
-        bounds=Bounds(model.low, model.high),
+        bounds=Bounds(np.fmax(model.low, held), np.fmin(model.high, held)),
         constraints=LinearConstraint(model.matrix, model.row_low, model.row_high),
         options={"mip_rel_gap": 0},
     ).fun
@@ -106,21 +110,44 @@ def test_switching_is_exact_for_a_battery_an_appliance_and_pv(make, spot_prices,
     model, guide = model_and_guide(env)
     (bound, values), exact = guide(np.zeros(len(model.row_low))), least_cost(model)
     assert exact - 1e-3 < bound < exact + 1e-6
-    fixed = model._replace(low=np.fmax(model.low, values), high=np.fmin(model.high, values))
-    assert least_cost(fixed) == pytest.approx(exact, abs=1e-3)
+    assert least_cost(model, values) == pytest.approx(exact, abs=1e-3)
 
 
-@pytest.mark.parametrize("days", [3, 15])
-def test_quarter_hours_with_export_above_import_replay_at_their_bound(make, spot_prices, days):
+@pytest.mark.parametrize("start", ["2023-01-18", "2023-04-18", "2023-07-18"])
+def test_no_run_of_the_simulator_is_cut_off_from_the_programme(make, start):
+    tariff = {"price_per_kwh": 0.28, "export_per_kwh": 0.35}
+    house = {"heat_pump": {}, "pv": {}, "tariff": tariff, "comfort": {"price_per_kh": 0.1}}
+    env, rng = make(house, days=1, start=start), np.random.default_rng(0)
+    schedule, usual = schedule_of(env), Thermostat(env)
+    heating, cooling = (schedule.variables[name] for name in ("heating", "cooling"))
+    for noise in 0.02, 0.3:
+
+        def erratic(obs, noise=noise):
+            action = usual.predict(obs)[0] * rng.choice([0, 2]) + rng.normal(0, noise, 5)
+            return action.clip(-1, 1).astype(np.float32)
+
+        log = rlsuite.home_log(erratic, env)
+        values = schedule.binaries(buying=log["import_kwh"].to_numpy() > 0)
+        values[heating], values[cooling] = log["heat_kw"].clip(0), (-log["heat_kw"]).clip(0)
+        assert least_cost(schedule.model, values) == pytest.approx(-log["reward"].sum())
+
+
+@pytest.mark.parametrize(("days", "flat"), [(3, False), (2, True)])
+def test_quarter_hours_with_export_above_import_replay_at_their_bound(
+    make, spot_prices, days, flat
+):
     house = read_house().changed(tariff=TARIFFS["export above import"])
-    env = make(house, prices=spot_prices, days=days, start="2024-06-04")
+    prices = 0 * spot_prices + 70 if flat else spot_prices
+    env = make(house, prices=prices, days=days, start="2024-06-04")
     best, usual = home_optimum(env), rlsuite.home_log(Thermostat(env), env)
     assert 0 <= total(best, env) - best.bound < 0.01 * usual["import_cost"].sum()
 
 
-def test_stages_bracket_the_whole_programmes_optimum(make):
-    model, guide = model_and_guide(make(days=9, start="2023-03-06", step_minutes=60))
-    whole, staged = solve(model), solve_in_stages(model, 0.0, 72, 120, guide)
+def test_stages_bracket_the_whole_programmes_optimum(make, spot_prices):
+    house = read_house().changed(tariff=TARIFFS["export above import"])
+    env = make(house, prices=spot_prices, days=6, start="2024-06-04", step_minutes=60)
+    model, guide = model_and_guide(env)
+    whole, staged = solve(model), solve_in_stages(model, 0.0, 48, 72, guide)
     assert staged.bound - 1e-6 <= model.cost @ whole.x
     assert whole.bound - 1e-6 <= model.cost @ staged.x < staged.bound + 0.3
     assert (model.matrix @ staged.x >= model.row_low - 1e-6).all()
