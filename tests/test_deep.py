@@ -97,7 +97,7 @@ def test_maskable_ppo_runs_on_our_envs_in_subprocesses():
 @pytest.mark.parametrize("kind", [sb3.PPO, sb3.A2C, sb3.DQN, sb3.SAC])
 def test_learning_in_pieces_gives_the_weights_of_the_librarys_own_learn(kind):
     make = pendulum if kind is sb3.SAC else grid
-    ours, theirs = (kind(make(), seed=0, schedule_steps=80, **SMALL[kind]) for _ in range(2))
+    ours, theirs = (kind(make(), seed=0, planned_steps=80, **SMALL[kind]) for _ in range(2))
     ours.learn(80, callback=lambda agent: rlsuite.evaluate(agent, episodes=1) and None, every=27)
     theirs.stepper()
     assert type(theirs.model) is getattr(stable_baselines3, kind.__qualname__)

@@ -8,7 +8,6 @@ References
 Kingma and Ba (2015), "Adam: a method for stochastic optimization", ICLR.
 """
 
-import copy
 import itertools
 import math
 from collections.abc import Sequence
@@ -101,11 +100,6 @@ def new_network(
     buffers = (padded(each, np.float32) for each in shapes)
     scratch = Workspace._make([np.array(sizes, np.int64), *buffers, np.ones(1, np.float32)])
     return Network(weights, scratch, kind)
-
-
-def private(network: Network) -> Network:
-    """Return a network with the same weights, which one thread may run beside others."""
-    return network._replace(scratch=copy.deepcopy(network.scratch))
 
 
 def new_adam(network: Network) -> Adam:

@@ -33,7 +33,7 @@ class Transitions(NamedTuple):
     next_action_masks: Array | None = None
 
 
-def flattened(data: Any, seen: Codec, done: Codec) -> Transitions:
+def flattened(data: Any, seen: Codec, taken: Codec) -> Transitions:
     """Return checked, flat rows from `Transitions`, or from a mapping with the same names."""
     if isinstance(data, Mapping):
         for name in {*Transitions._fields[:5]} - {*data}:
@@ -46,7 +46,7 @@ def flattened(data: Any, seen: Codec, done: Codec) -> Transitions:
     lengths = {name: len(rows) for name, rows in data._asdict().items() if rows is not None}
     if len({*lengths.values()}) > 1 or not lengths["rewards"]:
         raise ValueError(f"The arrays need the same number of rows, at least one; got {lengths}.")
-    count, size = lengths["rewards"], mask_size(done.space)
+    count, size = lengths["rewards"], mask_size(taken.space)
     rewards, ended = np.asarray(data.rewards, float).ravel(), np.ravel(data.terminated)
     if len(rewards) != count or not np.isfinite(rewards).all():
         raise ValueError("Each of the rewards must be one finite number.")
@@ -56,7 +56,7 @@ def flattened(data: Any, seen: Codec, done: Codec) -> Transitions:
     masks, ended = encode_masks(given, count, size, may_be_empty=True), ended != 0
     if len(stuck := np.flatnonzero(~masks.any(axis=1) & ~ended)):
         raise ValueError(f"Rows {checks.some(stuck)} allow no next action, yet did not terminate.")
-    pairs = (seen, data.observations), (done, data.actions), (seen, data.next_observations)
+    pairs = (seen, data.observations), (taken, data.actions), (seen, data.next_observations)
     obs, actions, following = (_rows(codec, values, count) for codec, values in pairs)
     return Transitions(obs, actions[:, 0], rewards, following, ended, masks)
 

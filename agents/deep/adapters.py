@@ -39,10 +39,10 @@ class Translated(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self._seen = Codec(env.observation_space, "observation")
-        done = Codec(env.action_space, "action")
-        self.observation_space, self.action_space = model_space(self._seen), model_space(done)
-        self._action, self._done = done.buffer(), done
-        self._read_action = done.reader(self._action)
+        taken = Codec(env.action_space, "action")
+        self.observation_space, self.action_space = model_space(self._seen), model_space(taken)
+        self._action, self._taken = taken.buffer(), taken
+        self._read_action = taken.reader(self._action)
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         """Start an episode."""
@@ -51,7 +51,7 @@ class Translated(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         """Play an action."""
-        self._action[:] = np.ravel(action).clip(self._done.low, self._done.high)
+        self._action[:] = np.ravel(action).clip(self._taken.low, self._taken.high)
         obs, *rest = self.env.step(self._read_action())
         return self._translate(obs), *rest
 

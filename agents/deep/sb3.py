@@ -44,7 +44,7 @@ class DeepAgent(Agent):
     normalize : bool
         Whether to learn from normalised observations and rewards, with `VecNormalize`. `predict`
         still takes raw observations.
-    schedule_steps : int
+    planned_steps : int
         The length of run of which DQN's `exploration_fraction` is a share.
     masked : bool, optional
         Whether to learn under the env's action masks. By default it does if there are any.
@@ -71,7 +71,7 @@ class DeepAgent(Agent):
         policy: str = "MlpPolicy",
         n_envs: int = 1,
         normalize: bool = False,
-        schedule_steps: int = 200_000,
+        planned_steps: int = 200_000,
         masked: bool | None = None,
         seed: int | None = None,
         **options: Any,
@@ -97,7 +97,7 @@ class DeepAgent(Agent):
         self._policy = checks.choice("policy", policy, ("MlpPolicy", "CnnPolicy"))
         self._n_envs = checks.integer("n_envs", n_envs, 1, 2**14)
         self._normalize = checks.flag("normalize", normalize)
-        self._schedule_steps = checks.integer("schedule_steps", schedule_steps, 1)
+        self._planned_steps = checks.integer("planned_steps", planned_steps, 1)
         self._build()
 
     def _algorithm(self) -> Any:
@@ -120,7 +120,7 @@ class DeepAgent(Agent):
             self.model = self._models.new_model(
                 self, self._algorithm(), self._policy, self._options, self._n_envs, self._normalize
             )
-        self._trainer = Trainer(self.model, self._schedule_steps)
+        self._trainer = Trainer(self.model, self._planned_steps)
         self._streams: Any = None
         self._prediction_streams: Any = None
 
@@ -236,7 +236,7 @@ class DeepAgent(Agent):
 
         restore_model(self.model, state)
         if hasattr(self.model, "exploration_rate"):
-            left = max(0.0, 1 - self.num_timesteps / self._schedule_steps)
+            left = max(0.0, 1 - self.num_timesteps / self._planned_steps)
             self.model.exploration_rate = self.model.exploration_schedule(left)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -250,28 +250,48 @@ class DeepAgent(Agent):
 
 
 class PPO(DeepAgent):
-    """Proximal policy optimisation, from stable-baselines3."""
+    """Proximal policy optimisation, from stable-baselines3.
+
+    For any bounded actions. It updates after each `n_steps * n_envs` steps.
+    It takes the options of `DeepAgent`, and the algorithm's own.
+    """
 
 
 class A2C(DeepAgent):
-    """Advantage actor–critic, from stable-baselines3."""
+    """Advantage actor–critic, from stable-baselines3.
+
+    For any bounded actions. It updates after each `n_steps * n_envs` steps.
+    It takes the options of `DeepAgent`, and the algorithm's own.
+    """
 
 
 class MaskablePPO(DeepAgent):
-    """Proximal policy optimisation over the legal actions, from sb3-contrib."""
+    """Proximal policy optimisation over the legal actions, from sb3-contrib.
+
+    For `Discrete` actions. Unlike `sb3.PPO`, it takes a "CnnPolicy" under masks.
+    It takes the options of `DeepAgent`, and the algorithm's own.
+    """
 
     takes, otherwise = (spaces.Discrete,), "They must be Discrete. Use sb3.PPO."
 
 
 class DQN(DeepAgent):
-    """Deep Q-learning, from stable-baselines3."""
+    """Deep Q-learning, from stable-baselines3.
+
+    For `Discrete` actions. With small networks, rlsuite's own `DQN` is many times faster.
+    It takes the options of `DeepAgent`, and the algorithm's own.
+    """
 
     takes = (spaces.Discrete,)
     otherwise = "They must be Discrete. Use sb3.PPO, or rlsuite.discrete_actions on a Box."
 
 
 class SAC(DeepAgent):
-    """Soft actor–critic for continuous actions, from stable-baselines3."""
+    """Soft actor–critic for continuous actions, from stable-baselines3.
+
+    For a bounded `Box` of actions. It learns from a replay buffer, which is saved with it.
+    It takes the options of `DeepAgent`, and the algorithm's own.
+    """
 
     takes, otherwise = (spaces.Box,), "They must be continuous. Use sb3.PPO or sb3.DQN."
 

@@ -51,12 +51,12 @@ class Trainer:
     Parameters
     ----------
     model : BaseAlgorithm
-    schedule_steps : int
+    planned_steps : int
         The length of run that the model's schedules are laid out for.
     """
 
-    def __init__(self, model: Any, schedule_steps: int) -> None:
-        self.model, self._schedule_steps = model, schedule_steps
+    def __init__(self, model: Any, planned_steps: int) -> None:
+        self.model, self._planned_steps = model, planned_steps
         self._on_policy = isinstance(model, OnPolicyAlgorithm)
         self._kept: Any = None
         model.set_logger(Logger(None, []))
@@ -81,7 +81,7 @@ class Trainer:
         model, self._kept = self.model, None
         _, callback = model._setup_learn(NO_LIMIT, reset_num_timesteps=False)
         last = model.num_timesteps + steps
-        model._total_timesteps = self._schedule_steps
+        model._total_timesteps = self._planned_steps
         try:
             while model.num_timesteps < last:
                 left = -((model.num_timesteps - last) // model.n_envs)

@@ -43,6 +43,7 @@ def restore_model(model: Any, state: dict[str, Any]) -> None:
         pairs = zip(optimizer.param_groups[0]["params"], state["averages"][name], strict=True)
         for weights, saved in pairs:
             if saved:
+                checks.number("An optimiser's step", float(saved["step"]), 0)
                 optimizer.state[weights] = {key: _tensor(key, saved[key], weights) for key in keys}
                 optimizer.state[weights]["step"] = _tensor("step", saved["step"], torch.zeros(()))
     for own, (mean, variance, count) in zip(_statistics(model), state["statistics"], strict=True):

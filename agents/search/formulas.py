@@ -89,11 +89,11 @@ class FormulaShape(Shape):
 
     kernel = staticmethod(formula_policy)
 
-    def __init__(self, seen: Codec, done: Codec, nodes: int) -> None:
-        super().__init__(seen, done)
+    def __init__(self, seen: Codec, taken: Codec, nodes: int) -> None:
+        super().__init__(seen, taken)
         self.require_room(2 * nodes * self.outputs)
         self.gene_scales, self.work = np.ones(2 * nodes * self.outputs), np.zeros(nodes, np.float32)
-        self.nodes, self._seen, self._done = nodes, seen, done
+        self.nodes, self._seen, self._taken = nodes, seen, taken
 
     def genomes(self, vectors: Array, centre: Array, scale: Array) -> Array:
         """Return genomes whose centres and scales are short numbers, to print as they are."""
@@ -105,7 +105,7 @@ class FormulaShape(Shape):
         """Return whether a genome from a file is safe for the kernel."""
         return super().allows(genome) and well_formed(self._formulas(genome), self.inputs)
 
-    def text(self, genome: Array, names: Sequence[Any] | None) -> str:
+    def text(self, genome: Array, names: Sequence[Any]) -> str:
         """Return Python statements that compute `action` from the flat observation `obs`."""
         formulas, variables = self._formulas(genome), self._variables(names)
         used = np.unique(formulas[formulas[..., 0] == INPUT][:, 1].astype(int))
@@ -116,8 +116,8 @@ class FormulaShape(Shape):
     def _formulas(self, genome: Array) -> Array:
         return genome[2 * self.normalised :].reshape(self.outputs, self.nodes, 2)
 
-    def _variables(self, names: Sequence[Any] | None) -> list[str]:
-        given = [] if names is None or not self.normalised else list(names)
+    def _variables(self, names: Sequence[Any]) -> list[str]:
+        given = list(names) if self.normalised else []
         words = [re.sub(r"\W+", "_", str(name)).strip("_") for name in given]
         usable = {w for w in words if w.isidentifier() and not keyword.iskeyword(w)} - _RESERVED
         if len(usable) == len(words) == self.inputs:
@@ -135,18 +135,18 @@ class FormulaShape(Shape):
         return f"1 if obs[{entry}] == {value} else 0"
 
     def _decision(self, scores: list[str]) -> list[str]:
-        if self._done.counts is None:
+        if self._taken.counts is None:
             entries = [_ranged(s, *row) for s, row in zip(scores, self._ranges.T, strict=True)]
-        elif self.outputs == 1 and self._done.counts[0] == 2:
-            first = _lowest(self._done)[0]
+        elif self.outputs == 1 and self._taken.counts[0] == 2:
+            first = _lowest(self._taken)[0]
             entries = [f"{first + 1} if {scores[0]} > 0 else {first}"]
         else:
-            groups = np.split(np.array(scores), self._done.counts.cumsum()[:-1])
+            groups = np.split(np.array(scores), self._taken.counts.cumsum()[:-1])
             entries = [
                 f"{f'{first} + ' if first else ''}argmax({_listed(group)})"
-                for group, first in zip(groups, _lowest(self._done), strict=True)
+                for group, first in zip(groups, _lowest(self._taken), strict=True)
             ]
-        is_single = isinstance(self._done.space, spaces.Discrete)
+        is_single = isinstance(self._taken.space, spaces.Discrete)
         return [f"action = {entries[0] if is_single else _listed(entries)}"]
 
 

@@ -57,10 +57,10 @@ class LinearShape(Shape):
 
     kernel = staticmethod(linear_policy)
 
-    def __init__(self, seen: Codec, done: Codec) -> None:
-        super().__init__(seen, done)
+    def __init__(self, seen: Codec, taken: Codec) -> None:
+        super().__init__(seen, taken)
         self.require_room((self.inputs + 1) * self.outputs)
         scales = np.full((self.outputs, self.inputs + 1), (seen.size + 1) ** -0.5)
-        if done.counts is not None:
+        if taken.counts is not None:
             scales[:, -1] *= SMALL_BIAS
         self.gene_scales = scales.ravel()

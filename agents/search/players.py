@@ -208,11 +208,11 @@ class SinglePlayer:
         self, env: gym.Env[Any, Any], shape: Shape, limit: int, info_keys: tuple[str, ...]
     ) -> None:
         self._env, self._limit, self._keys = env, limit, info_keys
-        seen, done = Codec(env.observation_space, "observation"), Codec(env.action_space, "action")
-        obs, mask, action = seen.buffer(), full_mask(env.action_space), done.buffer()
+        seen, taken = Codec(env.observation_space, "observation"), Codec(env.action_space, "action")
+        obs, mask, action = seen.buffer(), full_mask(env.action_space), taken.buffer()
         self._policy = shape.policy()._replace(moments=padded(2 * shape.normalised))
         decide = bind(shape.kernel, self._policy, obs, mask, stream(0), action, True)
-        self._calls = seen.writer(obs), mask_writer(mask), decide, done.reader(action)
+        self._calls = seen.writer(obs), mask_writer(mask), decide, taken.reader(action)
 
     def play(self, jobs: Jobs, first: int) -> int:
         """Play one episode."""
@@ -281,7 +281,7 @@ class VectorPlayer:
     ) -> None:
         self._envs, self._shape, self._limit, self._keys = envs, shape, limit, info_keys
         self._seen = Codec(envs.single_observation_space, "observation")
-        self._done, self._masked = Codec(envs.single_action_space, "action"), masked
+        self._taken, self._masked = Codec(envs.single_action_space, "action"), masked
 
     def start(self, seeds: list[int]) -> tuple[Any, dict[str, Any]]:
         """Reset each slot from its own seed."""
@@ -290,15 +290,15 @@ class VectorPlayer:
 
     def play(self, jobs: Jobs, first: int) -> int:
         """Play as many episodes as there are slots, until the last has ended."""
-        envs, seen, done, width = self._envs, self._seen, self._done, self._envs.num_envs
+        envs, seen, taken, width = self._envs, self._seen, self._taken, self._envs.num_envs
         stop = min(len(jobs.seeds), first + width)
         chosen = np.minimum(np.arange(first, first + width), stop - 1)
         rows, moments = np.zeros((width, jobs.rows.shape[1])), jobs.moments[first:stop]
         rows[:, LENGTH], moments[:] = -1, 0.0  # The first turn counts the reset.
         wave = Jobs(jobs.genomes, jobs.owners[chosen], jobs.seeds[chosen], rows, moments)
-        obs, action = np.zeros((width, seen.size), seen.dtype), np.clip(0, done.low, done.high)
-        actions = np.tile(action.astype(done.dtype), (width, 1))
-        masks = np.ones((width, mask_size(done.space)), np.int8)
+        obs, action = np.zeros((width, seen.size), seen.dtype), np.clip(0, taken.low, taken.high)
+        actions = np.tile(action.astype(taken.dtype), (width, 1))
+        masks = np.ones((width, mask_size(taken.space)), np.int8)
         flags = np.zeros(width, bool), np.zeros(width, bool), np.arange(width) < stop - first
         slots = Slots(obs, masks, actions, np.zeros(width), *flags)
         layout = self._shape.policy().scratch
@@ -316,7 +316,7 @@ class VectorPlayer:
                 seen.encode(listed)  # It names the observation that is not finite.
             if playing <= 0:
                 break
-            outcome = envs.step(done.decode(actions))
+            outcome = envs.step(taken.decode(actions))
             batch, slots.rewards[:], slots.terminated[:], slots.truncated[:], info = outcome
             for column, key in enumerate(self._keys, RETURN + 1):
                 rows[:, column] += slots.playing * info.get(key, 0.0)

@@ -190,16 +190,16 @@ class Shape:
     kernel: Callable[..., None]
     gene_scales: Array
 
-    def __init__(self, seen: Codec, done: Codec) -> None:
+    def __init__(self, seen: Codec, taken: Codec) -> None:
         self._values = np.zeros(0, np.int64) if seen.counts is None else seen.counts
-        self._choices = np.zeros(0, np.int64) if done.counts is None else done.counts
+        self._choices = np.zeros(0, np.int64) if taken.counts is None else taken.counts
         self.normalised = seen.size if seen.counts is None else 0
         self.inputs = self.normalised + sum(self._values.tolist())
-        self.outputs = done.size if done.counts is None else sum(done.counts.tolist())
-        if self.outputs == 2 and done.shape == () and done.counts is not None:
+        self.outputs = taken.size if taken.counts is None else sum(taken.counts.tolist())
+        if self.outputs == 2 and taken.shape == () and taken.counts is not None:
             self.outputs = 1
         self.require_room(max(self.inputs, self.outputs))
-        low, high = (np.clip(b.astype(float), -_LARGEST, _LARGEST) for b in (done.low, done.high))
+        low, high = (np.clip(b.astype(float), -_LARGEST, _LARGEST) for b in (taken.low, taken.high))
         bounded = (low > -_LARGEST) & (high < _LARGEST)
         middle = np.where(bounded, (low + high) / 2, np.clip(0, low, high))
         self._ranges = np.array([low, high, middle, np.where(bounded, (high - low) / 2, 1)])
@@ -243,13 +243,13 @@ class TableShape(Shape):
 
     kernel = staticmethod(table_policy)
 
-    def __init__(self, seen: Codec, done: Codec) -> None:
+    def __init__(self, seen: Codec, taken: Codec) -> None:
         if seen.counts is None:
             raise ValueError(
                 f"A tabular policy needs countable observations; got {seen.space}. "
                 'Use policy="linear" or "neural".'
             )
-        super().__init__(seen, done)
+        super().__init__(seen, taken)
         genes = math.prod(seen.counts.tolist()) * self.outputs
         self.require_room(genes)
         self.gene_scales = np.ones(genes)
@@ -260,8 +260,8 @@ class NetworkShape(Shape):
 
     kernel = staticmethod(network_policy)
 
-    def __init__(self, seen: Codec, done: Codec, hidden: Sequence[int], activation: str) -> None:
-        super().__init__(seen, done)
+    def __init__(self, seen: Codec, taken: Codec, hidden: Sequence[int], activation: str) -> None:
+        super().__init__(seen, taken)
         self._sizes = sizes = self.inputs, *hidden, self.outputs
         network = new_network(sizes, activation=activation)
         self.require_room(network.weights.size)

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlsuite.agents.approx import rules
 from rlsuite.agents.search.base import PolicySearch
 from rlsuite.agents.search.formulas import (
     ARITY,
@@ -174,7 +175,7 @@ class GeneticProgramming(PolicySearch):
         best of the legal actions. The names are by default the env's `feature_names`.
         """
         if feature_names is None:
-            feature_names = getattr(self.env.unwrapped, "feature_names", None)
+            feature_names = rules.feature_names(self.env, self.obs_codec)
         elif len(feature_names) != self.obs_codec.size:
             raise ValueError(f"Give {self.obs_codec.size} names; got {feature_names!r:.200}.")
         return self._formulas.text(self.memory.genome, feature_names)

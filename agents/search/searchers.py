@@ -102,7 +102,15 @@ class WeightSearch(PolicySearch):
 class GeneticAlgorithm(WeightSearch):
     """Evolves policies by selection, crossover, mutation and elitism.
 
-    See `WeightSearch` and `optimizers.GeneticOptimizer` for the options.
+    Parameters
+    ----------
+    env : gymnasium.Env
+        With any observations, and discrete, masked or continuous actions.
+    population, sigma, elites, tournament, crossover_rate, mutation_rate, mutation_scale
+        As for `GeneticOptimizer`.
+    policy, net_arch, activation, episodes, trial_episodes, max_steps, threads, vectorization_mode
+        As for `WeightSearch`.
+    seed : int, optional
     """
 
     optimizer_class = optimizers.GeneticOptimizer
@@ -111,7 +119,15 @@ class GeneticAlgorithm(WeightSearch):
 class EvolutionStrategy(WeightSearch):
     """Moves a policy along the gradient that mirrored random perturbations reveal.
 
-    See `WeightSearch` and `optimizers.ESOptimizer` for the options.
+    Parameters
+    ----------
+    env : gymnasium.Env
+        With any observations, and discrete, masked or continuous actions.
+    population, sigma, step_size, momentum
+        As for `ESOptimizer`.
+    policy, net_arch, activation, episodes, trial_episodes, max_steps, threads, vectorization_mode
+        As for `WeightSearch`.
+    seed : int, optional
     """
 
     optimizer_class = optimizers.ESOptimizer
@@ -120,7 +136,15 @@ class EvolutionStrategy(WeightSearch):
 class CMAES(WeightSearch):
     """Searches policies with a Gaussian whose covariance adapts.
 
-    See `WeightSearch` and `optimizers.CMAOptimizer` for the options.
+    Parameters
+    ----------
+    env : gymnasium.Env
+        With any observations, and discrete, masked or continuous actions.
+    population, sigma, diagonal
+        As for `CMAOptimizer`.
+    policy, net_arch, activation, episodes, trial_episodes, max_steps, threads, vectorization_mode
+        As for `WeightSearch`.
+    seed : int, optional
     """
 
     optimizer_class = optimizers.CMAOptimizer
@@ -129,7 +153,15 @@ class CMAES(WeightSearch):
 class CrossEntropy(WeightSearch):
     """Searches policies by refitting a Gaussian to the best of each generation.
 
-    See `WeightSearch` and `optimizers.CrossEntropyOptimizer` for the options.
+    Parameters
+    ----------
+    env : gymnasium.Env
+        With any observations, and discrete, masked or continuous actions.
+    population, sigma, elite_share, extra_noise
+        As for `CrossEntropyOptimizer`.
+    policy, net_arch, activation, episodes, trial_episodes, max_steps, threads, vectorization_mode
+        As for `WeightSearch`.
+    seed : int, optional
     """
 
     optimizer_class = optimizers.CrossEntropyOptimizer

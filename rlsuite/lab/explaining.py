@@ -10,7 +10,17 @@ from rlsuite.lab.evaluation import evaluate
 def explain(
     agent: Any, env: gym.Env[Any, Any] | None = None, *, episodes: int = 100, seed: int = 0
 ) -> str:
-    """Return an `Imitation` tree's rules, with its score and its teacher's on the same episodes."""
+    """Return an `Imitation` tree's rules, with its score and its teacher's on the same episodes.
+
+    Parameters
+    ----------
+    agent : Imitation
+        With a single tree as its learner. Without a teacher, only its own score is given.
+    env : gymnasium.Env, optional
+        By default the agent's.
+    episodes, seed : int
+        As for `evaluate`.
+    """
     if not hasattr(agent, "rules"):
         raise TypeError(
             f"A {type(agent).__name__} has no rules. Imitate it with a tree, and explain that: "

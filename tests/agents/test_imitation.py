@@ -152,6 +152,12 @@ def test_a_fitted_encoder_assigns_as_its_pipeline_does_and_serves_any_agent():
     assert Encoded(env, encoder=encoder).learn(50).agent.visits.sum() == 50
 
 
+def test_an_encoder_without_a_state_for_each_point_is_refused():
+    encoder = Encoder({"name": "kmeans", "n_clusters": 3}, seed=0).fit(np.arange(9.0))
+    with pytest.raises(ValueError, match="a state for each point"):
+        encoder.set_state(encoder.get_state() | {"labels": np.arange(2)})
+
+
 def test_an_inner_agent_that_cannot_work_is_refused_at_once():
     with pytest.raises(ValueError, match="countable"):
         Encoded(gym.make("CartPole-v1"), encoder="pca", agent="QLearning")
