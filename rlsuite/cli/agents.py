@@ -10,6 +10,7 @@ import typer
 
 import rlsuite
 from rlsuite.cli.shared import AgentOptions, EnvOptions, Seed, parse_options, print_table
+from rlsuite.core.files import unused_path
 from rlsuite.families import AGENTS, FAMILIES
 
 OptionalEnv = Annotated[
@@ -59,7 +60,7 @@ def train(
     from rlsuite.lab.checkpoints import checkpoint_path, checkpointing
 
     learner = _agent(agent, env, env_option, agent_option, own_class, seed)
-    out = out or _unused(type(learner).__name__)
+    out = out or unused_path(Path(f"{type(learner).__name__}.zip"))
     if out.is_dir():
         raise IsADirectoryError(f"{out} is a folder. Give --out the name of a file.")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -151,14 +152,6 @@ def _saved(
     load = loading.load if own_class is None else loading.agent_class(own_class).load
     options = parse_options(env_options)
     return load(path, loading.saved_env(path, env, options))
-
-
-def _unused(stem: str) -> Path:
-    path, number = Path(f"{stem}.zip"), 1
-    while path.exists():
-        number += 1
-        path = Path(f"{stem}-{number}.zip")
-    return path
 
 
 def _score(agent: Any, episodes: int, seed: int, gif: Path | None) -> None:

@@ -93,10 +93,9 @@ def train(
     It is rated at depth 4, on a ladder where random play is 0. Ctrl-C saves what it has learned.
     """
     from rlsuite.core import checks
-    from rlsuite.core.files import replacing
+    from rlsuite.core.files import replacing, unused_path
     from rlsuite.lab.checkers import training
     from rlsuite.lab.checkers.players import self_taught
-    from rlsuite.lab.checkers.session import unused_path
     from rlsuite.lab.loading import built_in_agent
 
     if agent.lower().endswith(".zip"):

@@ -24,6 +24,15 @@ def read_text(path: StrPath, *, max_bytes: int) -> str:
     return str(match)
 
 
+def unused_path(wanted: Path) -> Path:
+    """Return a path, with a number added to its name if a file is already there."""
+    path, number = wanted, 1
+    while path.exists():
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path
+
+
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once the block has succeeded."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlsuite.agents.checkers.base import CheckersAgent
 from rlsuite.core import checks
-from rlsuite.core.files import StrPath
+from rlsuite.core.files import StrPath, unused_path
 from rlsuite.envs.checkers import AlphaBeta, Board, Game, Move, write_pdn
 from rlsuite.envs.checkers.board import COLOURS
 
@@ -31,15 +31,6 @@ LEVELS = {
     "master": Level(seconds=1.0),
 }
 _GLANCE_NODES = 100_000
-
-
-def unused_path(wanted: Path) -> Path:
-    """Return a path, with a number added to its name if a file is already there."""
-    path, number = wanted, 1
-    while path.exists():
-        number += 1
-        path = wanted.with_stem(f"{wanted.stem}-{number}")
-    return path
 
 
 class Thought(NamedTuple):
