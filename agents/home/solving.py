@@ -1,9 +1,9 @@
 """Solves a `Model` with HiGHS, and proves how far the solution can be from the best.
 
 The relaxation gives a bound, and rounding it gives a solution. While those lie too far apart, a
-guide offers better ones, then a local search runs, and last branch and bound. A long programme goes
-stage by stage with a Lagrangian bound: the rows that join two stages are priced instead of
-enforced, which is valid at any prices.
+guide offers better ones, then a local search runs, and last branch and bound. That, and a long
+programme, go stage by stage with a Lagrangian bound: the rows that join two stages are priced
+instead of enforced, which is valid at any prices.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -17,10 +17,10 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.progress import Progress
 
 _TINY = 1e-7
-_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 2
+_LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 5
 _GUIDED_ROUNDS, _SWEEPS, _STRETCHES_APART = 6, 3, 4
-#: Branching gains nothing on more binary variables, and stops here. Its bound is still true.
-_MOST_BINARIES, _MOST_NODES, _MOST_SECONDS = 200, 5000, 30.0
+#: Branching on a day stops here. Its bound is still true, but may be loose.
+_MOST_NODES, _MOST_SECONDS = 5000, 20.0
 #: Turns prices for the rows into a bound, and values for the variables: NaN where it has none.
 Guide: TypeAlias = Callable[[Array], tuple[float, Array]]
 
@@ -121,7 +121,7 @@ class _Solver:
     def branch(self, found: Solution, tolerance: float) -> Solution:
         """Bring a solution and its bound within `tolerance`, if the nodes and seconds suffice."""
         model, binary, (x, bound) = self.model, self.binary, found
-        if model.cost @ x - bound <= tolerance or not 0 < binary.size <= _MOST_BINARIES:
+        if model.cost @ x - bound <= tolerance or not binary.size:
             return found
         self.limit(binary, model.low[binary], model.high[binary])
         self.highs.changeColsIntegrality(binary.size, binary, np.ones(binary.size, np.uint8))
@@ -170,7 +170,8 @@ def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solu
     if model.step.max() >= _LONGEST_WHOLE_DAYS * day:
         return solve_in_stages(model, tolerance, _STAGE_DAYS * day, _AHEAD_DAYS * day, guide)
     solver = _Solver(model)
-    relaxed, prices = solver.run(), solver.duals()
+    relaxed = solver.run()
+    prices = duals = solver.duals()
     x, bound = solver.rounded(relaxed), float(model.cost @ relaxed)
     for round_ in range(_GUIDED_ROUNDS):
         if model.cost @ x - bound <= tolerance / 2:
@@ -182,7 +183,10 @@ def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solu
         x = solver.crossed(x, rival)
     for _ in range(_SWEEPS):
         x = solver.swapped(x) if model.cost @ x - bound > tolerance else x
-    return solver.branch(Solution(x, bound), tolerance)
+    if model.cost @ x - bound > tolerance:
+        proved, values = _Stages(model, day).branch(duals, tolerance / 2)
+        x, bound = solver.crossed(x, solver.completed(values)), max(bound, proved)
+    return Solution(x, bound)
 
 
 def solve_in_stages(
@@ -227,6 +231,7 @@ class _Stages:
         """
         model, first, last = self._model, self._first, self._last
         x, prices = np.zeros(model.cost.size), np.zeros(first.size)
+        choices = model.group >= FIRST_CHOICE
         for start, end in self._each("Optimum"):
             rows = np.flatnonzero((last >= start) & (last < end + ahead))
             free = np.flatnonzero((model.step >= start) & (model.step < end + ahead))
@@ -236,21 +241,41 @@ class _Stages:
             prices[rows[leaving]] = solver.duals()[leaving]
             found, kept = solver.rounded(relaxed), model.step[free] < end
             if values is not None:
-                found = solver.crossed(found, solver.completed(values[free]))
+                # A choice that was open in the stage before may have been made there.
+                begun = np.isin(model.group[free], model.group[choices & (model.step < start)])
+                guided = solver.completed(np.where(begun, np.nan, values[free]))
+                found = solver.crossed(found, guided)
             x[free[kept]] = (solver.swapped(found) if swap else found)[kept]
         return x, prices
 
-    def bound(self, prices: Array) -> tuple[float, Array]:
-        """Return the bound that `prices` on the rows between stages give, and every row's dual."""
-        bound, costs = self._model.priced(prices)
-        model, duals = self._model._replace(cost=costs), prices.copy()
+    def _apart(self, costs: Array) -> Iterator[tuple[Array, Array, _Solver]]:
+        """Yield each stage's own rows, its variables, and a solver for them at these costs."""
+        model = self._model._replace(cost=costs)
         for start, end in self._each("Bound"):
             rows = np.flatnonzero(~self._joining & (self._first >= start) & (self._first < end))
             free = np.flatnonzero((model.step >= start) & (model.step < end))
-            solver = _Solver(_part(model, self._by_row[rows], rows, free, np.zeros_like(costs)))
+            yield rows, free, _Solver(_part(model, self._by_row[rows], rows, free, 0 * costs))
+
+    def bound(self, prices: Array) -> tuple[float, Array]:
+        """Return the bound that `prices` on the rows between stages give, and every row's dual."""
+        (bound, costs), duals = self._model.priced(prices), prices.copy()
+        for rows, free, solver in self._apart(costs):
             bound += float(costs[free] @ solver.run())
             duals[rows] = solver.duals()
         return bound, duals
+
+    def branch(self, duals: Array, tolerance: float) -> tuple[float, Array]:
+        """Branch on each stage by itself. Return a bound and the switches, as a `Guide` does."""
+        bound, costs = self._model.priced(duals * self._joining)
+        values, stages = np.zeros_like(costs), []
+        for _, free, solver in self._apart(costs):
+            relaxed = solver.run()
+            stages.append((free, solver, Solution(solver.rounded(relaxed), costs[free] @ relaxed)))
+        losses = np.array([costs[free] @ x - least for free, _, (x, least) in stages]).clip(_TINY)
+        for (free, solver, found), share in zip(stages, losses / losses.sum(), strict=True):
+            values[free], proved = solver.branch(found, tolerance * (share + 1 / len(stages)) / 2)
+            bound += proved
+        return float(bound), np.where(self._model.group < FIRST_CHOICE, values.round(), np.nan)
 
 
 def _part(model: Model, block: Any, rows: Array, free: Array, fixed: Array) -> Model:
