@@ -1,7 +1,7 @@
 """Each self-play learner after a short training: `python experiments/checkers/learners.py`.
 
 With its defaults and three seeds, it plays 5,000 games against itself, and then 100 against a count
-of material, both at depth 4. All of it takes about three minutes.
+of material, both at depth 4. All of it takes about four minutes.
 """
 
 import time

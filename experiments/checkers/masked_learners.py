@@ -2,7 +2,7 @@
 
     python experiments/checkers/masked_learners.py [DQN] [MaskablePPO]
 
-Each learns from three seeds, and then plays 500 games. All of it takes about five minutes.
+Each learns from three seeds, and then plays 500 games. All of it takes about two minutes.
 """
 
 import sys

@@ -1,7 +1,7 @@
 """The checks that are too long for the tests: `python experiments/checkers/verify.py [CHECK...]`.
 
 The checks are perft (to depth 13), deep_perft (to 16), five_pieces and strength. All of them take
-about five minutes.
+a few minutes.
 """
 
 import sys
