@@ -227,6 +227,9 @@ def test_saving_and_pickling_keep_the_optimiser_and_the_replay_buffer(kind, tmp_
         lambda saved: saved["state"]["weights"]["q_net.q_net.0.bias"].fill(np.inf),
         lambda saved: saved["state"]["weights"].update({"q_net.q_net.0.bias": np.ones(1)}),
         lambda saved: saved["state"]["replay"].update(next=99),
+        lambda saved: saved["state"]["replay"]["rows"]["actions"].fill(99),
+        lambda saved: saved["state"]["replay"]["rows"]["next_observations"].fill(-1),
+        lambda saved: saved["state"]["averages"]["policy.optimizer"][0]["step"].fill(-1),
     ],
 )
 def test_a_doctored_file_is_refused(doctor, tmp_path):

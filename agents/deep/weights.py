@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.save_util import recursive_getattr
 
 from rlsuite.core import checks
@@ -55,9 +56,22 @@ def restore_model(model: Any, state: dict[str, Any]) -> None:
         size = checks.integer("Its replay", len(saved["rows"]["rewards"]), 0, buffer.buffer_size)
         for name, array in _replayed(buffer).items():
             array[:size] = _finite(name, saved["rows"][name], array[:size])
+        _check_indices(buffer.actions[:size], buffer.action_space)
+        for seen in buffer.observations, buffer.next_observations:
+            if isinstance(seen, dict):
+                _check_indices(seen["observation"][:size], buffer.observation_space["observation"])
+            else:
+                _check_indices(seen[:size], buffer.observation_space)
         buffer.full = size == buffer.buffer_size
         buffer.pos = checks.integer("next", saved["next"], 0, size - 1) if buffer.full else size
         model._n_calls = checks.integer("calls", saved["calls"])
+
+
+def _check_indices(rows: Array, space: Any) -> None:
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        if ((rows < 0) | (rows >= counts)).any():
+            raise ValueError(f"Its replay holds values outside {space}.")
 
 
 def _array(tensor: Any) -> Array:
