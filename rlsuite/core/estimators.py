@@ -135,6 +135,7 @@ def _allowed() -> dict[str, set[str]]:
 def _named_types(data: bytes) -> set[str]:
     """Return the types that a skops file names, having refused any outside the table."""
     names = set()
+    nodes: dict[Any, list[dict[str, Any]]] = {}
 
     def note(node: dict[str, Any]) -> dict[str, Any]:
         if "__loader__" in node:
@@ -142,14 +143,38 @@ def _named_types(data: bytes) -> set[str]:
             if name not in _allowed().get(node["__loader__"], ()):
                 raise ValueError(f"It holds a {name:.100}, which rlsuite cannot vouch for")
             names.add(name)
+            nodes.setdefault(node.get("__id__"), []).append(node)
         return node
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         # The outer archive does the compressing, and has the size limit.
         _require(sum(member.file_size for member in archive.infolist()) <= len(data), "sizes")
         schema = json.loads(archive.read("schema.json"), object_hook=note)
-    _require(schema["protocol"] >= 2, "format")
+        _require(schema["protocol"] >= 2, "format")
+        _check_arguments(nodes, archive)
     return names
+
+
+def _check_arguments(nodes: dict[Any, list[dict[str, Any]]], archive: zipfile.ZipFile) -> None:
+    """Check the sizes that constructors allocate and read by, before skops calls them."""
+
+    @functools.cache
+    def alike(identity: Any) -> bool:  # Of the nodes that share an id, skops builds only one.
+        return all(other == nodes[identity][0] for other in nodes[identity])
+
+    def content(node: dict[str, Any], loader: str, key: str = "content") -> Any:
+        _require(alike(node["__id__"]) and node["__loader__"] == loader, "parts")
+        return node[key]
+
+    for node in (node for sharing in nodes.values() for node in sharing):
+        if node["__loader__"] == "TreeNode":
+            _, classes, outputs = content(node["__reduce__"]["args"], "TupleNode")
+            _require(content(classes, "NdArrayNode", "type") == "numpy", "parts")
+            shape = np.load(io.BytesIO(archive.read(classes["file"]))).shape
+            _require(shape == (json.loads(content(outputs, "JsonNode")),), "tree sizes")
+        elif node["__loader__"] == "RandomGeneratorNode" and "seed_seq" in node["content"]:
+            pool = content(node["content"]["seed_seq"], "DictNode")["pool_size"]
+            _require(json.loads(content(pool, "JsonNode")) <= 1024, "random numbers")
 
 
 def _parts(value: Any, seen: dict[int, Any]) -> Iterator[Any]:
@@ -212,6 +237,7 @@ def _check_tree(model: Any, width: int) -> None:
     _require(isinstance(model, tree.BaseDecisionTree), "trees")
     grown = getattr(model, "tree_", None)
     _require(isinstance(grown, Tree), "trees")
+    _require(model.tree_.n_outputs == model.n_outputs_, "output counts")
     _require(model.tree_.n_features == width == model.n_features_in_, "feature counts")
 
 

@@ -17,7 +17,7 @@ from rlsuite.core.files import StrPath
 from rlsuite.core.fusion import alteration, time_limit
 from rlsuite.core.history import RETURN, History
 from rlsuite.core.loops import ELAPSED, EPISODES, STEPS, Tally
-from rlsuite.core.snapshots import array_fields, checked_like, restore_fields
+from rlsuite.core.snapshots import array_fields, checked_like, indices_within, restore_fields
 from rlsuite.core.wrappers import DiscreteActions
 
 
@@ -164,7 +164,8 @@ def _restore_progress(agent: Agent, saved: dict[str, Any]) -> None:
     log = checked_like("The history", saved["history"]["log"], like, any_length=True)
     clock = padded_copy(checked_like("The clock", saved["tally"]["clock"], agent._tally.clock))
     sums = padded_copy(checked_like("The return", saved["tally"]["sums"], np.zeros(1 + len(keys))))
-    if clock[EPISODES] != len(log) or not 0 <= clock[ELAPSED] <= clock[STEPS] < 2**61:
+    counted = clock[EPISODES] == len(log) and indices_within(log[:, :RETURN], 2**61)
+    if not counted or not 0 <= clock[ELAPSED] <= clock[STEPS] < 2**61:
         raise ValueError("Its step counts do not fit its history")
     if not isinstance(agent.env, Detached) and keys != agent.history.info_keys:
         keys, sums = agent.history.info_keys, agent._tally.sums

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import zipfile
 
@@ -58,6 +59,7 @@ DOCTORED = {
     "negative feature": (TREE, set_node("feature", -2)),
     "no node": (TREE, lambda m: setattr(m.tree_, "node_count", 0)),
     "false depth": (TREE, lambda m: setattr(m.tree_, "max_depth", 0)),
+    "many outputs": (TREE, setting(n_outputs_=10**9)),
     "no width": (TREE, lambda m: delattr(m, "n_features_in_")),
     "hidden check": (TREE, setting(_validate_X_predict=np.add)),
     "narrow forest": (FOREST, setting(n_features_in_=1)),
@@ -83,6 +85,23 @@ def test_a_doctored_estimator_is_refused(name):
     doctor(model := clone(model).fit(X, Y))
     with pytest.raises(ValueError, match=r"unusable|vouch|inconsistent"):
         load_estimator(skops.io.dumps(model))
+
+
+@pytest.mark.parametrize("aliased", [False, True])
+def test_a_tree_is_not_built_with_more_outputs_than_it_describes(aliased):
+    source = zipfile.ZipFile(io.BytesIO(dump_estimator(clone(TREE).fit(X, Y), "")))
+    schema, doctored = json.loads(source.read("schema.json")), io.BytesIO()
+    fields = schema["content"]["content"]
+    outputs = fields["tree_"]["__reduce__"]["args"]["content"][2]
+    for node in outputs, fields["max_depth"]:
+        node["__id__"] = 1
+    (fields["max_depth"] if aliased else outputs)["content"] = "100000000"
+    with zipfile.ZipFile(doctored, "w") as archive:
+        for name in source.namelist():
+            is_schema = name == "schema.json"
+            archive.writestr(name, json.dumps(schema) if is_schema else source.read(name))
+    with pytest.raises(ValueError, match="unusable"):
+        load_estimator(doctored.getvalue())
 
 
 def test_a_module_that_a_file_names_is_not_imported(tmp_path, monkeypatch):

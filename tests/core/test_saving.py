@@ -11,6 +11,7 @@ from own_agent import MyQ
 
 import rlsuite
 from rlsuite.agents import DynaQ, QLearning
+from rlsuite.core import archive
 from rlsuite.core.archive import read_archive, write_archive
 
 
@@ -139,3 +140,23 @@ def test_options_assigned_later_are_saved(tmp_path):
     agent.save(tmp_path / "agent.zip")
     loaded = rlsuite.load(tmp_path / "agent.zip")
     assert (loaded.gamma, loaded.epsilon(25)) == (0.5, pytest.approx(0.55))
+
+
+def test_a_zip_bomb_is_refused_before_it_is_unpacked(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_BYTES", 2**24)
+    padded = rewritten(saved, tmp_path / "padded.zip", lambda name, old: old + b" " * 2**19)
+    with pytest.raises(ValueError, match="too large to load"):
+        rlsuite.load(padded)
+    with pytest.raises(ValueError, match="could not be loaded again"):
+        write_archive(tmp_path / "large.zip", {"zeros": np.zeros(2**22)})
+    with zipfile.ZipFile(tmp_path / "bzip.zip", "w", zipfile.ZIP_BZIP2) as file:
+        file.writestr("manifest.json", "{}")
+    with pytest.raises(ValueError, match="not compressed as rlsuite"):
+        rlsuite.load(tmp_path / "bzip.zip")
+
+
+@pytest.mark.parametrize("value", [np.zeros((10**12, 0)), gym.spaces.MultiBinary(10**12)])
+def test_something_huge_that_takes_no_room_in_the_file_is_refused(value, tmp_path):
+    write_archive(tmp_path / "huge.zip", {"value": value})
+    with pytest.raises(ValueError, match="damaged"):
+        read_archive(tmp_path / "huge.zip")
