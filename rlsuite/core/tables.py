@@ -190,9 +190,10 @@ def _from_file(path: StrPath, sheet: str | None) -> Any:
         return _trimmed(_sheet(path, sheet), path)
     text = read_text(path, max_bytes=MAX_BYTES).lstrip("\ufeff")
     lines = list(itertools.islice(io.StringIO(text[:4_000_000], newline=None), _SAMPLE))
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    bare = [re.sub(r'"[^"]*"', "x", line) for line in lines]
     counts = {mark: sum(mark in line.strip() for line in bare) for mark in "\t;|,"}
-    # Commas come last, because they also turn up in numbers and titles.
+    # `csv.Sniffer` gives up on a short table with a title. Commas come last, because they also
+    # turn up in numbers and titles.
     separator = next((m for m, n in counts.items() if n > 0.7 * max(counts.values())), ",")
     ending = text[-20_000:].splitlines()[1:]
     width = 1 + max((line.count(separator) for line in lines + ending), default=0)

@@ -21,7 +21,15 @@ from rlsuite.families import resolve
 def load(path: StrPath, env: gym.Env[Any, Any] | None = None) -> Any:
     """Read a saved agent. No code in the file runs, and nothing that it names is imported.
 
-    With an env, the agent can go on learning. Open a class of your own with ``MyAgent.load(path)``.
+    Open a class of your own with ``MyAgent.load(path)``.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Agent.save` wrote. One that is damaged raises `ValueError`.
+    env : gymnasium.Env, optional
+        An env with the same spaces, on which the agent can go on learning. Without one it can
+        only predict.
     """
     return load_agent(path, env, built_in_agent)
 

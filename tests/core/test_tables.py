@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -26,6 +27,7 @@ def table_of(tmp_path, text, encoding="utf-8", **options):
         "sep=;\n;day ; Value ;\n;2024-01-01 ; 1234,5;\n;day;Value;\n;2024-01-02;-2;\n;2024-01-03;;",
         ",day,Value\n0,2024-01-01,1234.5\n1,2024-01-02,-2\n2,2024-01-03,\n",
         '"day","Value"\n"1","2024-01-01",1234.5\n"2","2024-01-02",-2\n"3","2024-01-03",NA\n',
+        '"day"\t"Value"\n"2024-01-01"\t"1234.5"\n"2024-01-02"\t"-2"\n"2024-01-03"\t""\n',
         "day,Value\n,-\n2024-01-01,1234.5\n2024-01-02,-2\n2024-01-03,\n",
         "day,Value\n,[kW]\n2024-01-01,1234.5\n2024-01-02,-2\n2024-01-03,\n",
     ],
@@ -101,3 +103,13 @@ def test_grouped_numbers_read_back_in_either_convention(cents, european):
         written = [text.translate(str.maketrans(".,", ",.")) for text in written]
     read = numbers(read_table(pd.DataFrame({"x": written})), "x")
     np.testing.assert_allclose(read, np.array(cents) / 100)
+
+
+def test_a_small_file_cannot_ask_for_a_huge_table(tmp_path):
+    with pytest.raises(ValueError, match="50,000,000 cells"):
+        table_of(tmp_path, "a," * 10_000 + "\n" + "1\n" * 10_000)
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["XFD9999"] = "x", 1, "stray"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="50,000,000 cells"):
+        read_table(tmp_path / "book.xlsx")

@@ -51,6 +51,7 @@ def read_series(
     column : str, optional
         The column of readings. By default, the only one that fits `role`.
     role : {"load", "pv", "price", "temperature", "operator"}
+        What the readings are. It guides the choice of column, and how rows are combined.
     kind : {"power", "energy", "cumulative"}, optional
         Whether a reading is a mean over its interval, a sum, or a meter's running count. By default
         a unit such as kWh means energy, and anything else power.
@@ -58,23 +59,6 @@ def read_series(
         Such as "1h". By default, the file's own.
     blanks : {"missing", "zero"}, optional
         What an empty cell means. It must be given if over a tenth of the load is empty.
-    **options
-        `time`, `where`, `stamps`, `timezone`, `file_timezone`, `dates`, `decimal` and `sheet`, as
-        in `SeriesReader`.
-    """
-    own, readers = (checks.parameter_names(f)[2:] for f in (read_series, SeriesReader.__init__))
-    for name in options.keys() - {*readers}:
-        raise TypeError(checks.unknown("option", name, ["column", *own, *readers]))
-    reader = SeriesReader(source, **options)
-    return reader.series(column, role=role, kind=kind, step=step, blanks=blanks)
-
-
-class SeriesReader:
-    """Tables whose times have been read, so that several columns can be taken from them.
-
-    Parameters
-    ----------
-    source : path, DataFrame or Series, or a list of them
     time : str or list of str, optional
         The column of stamps, or a date column and a column of times, hours or periods.
     where : mapping or str, optional
@@ -89,8 +73,26 @@ class SeriesReader:
         The zone of stamps that state none, if it is not local time.
     dates : {"dmy", "mdy", "ymd"}, optional
         The order in dates such as 01/02/24.
-    decimal, sheet : str, optional
-        As in `read_table`.
+    decimal : {".", ","}, optional
+        The decimal mark, for files whose numbers do not settle it.
+    sheet : str, optional
+        The sheet of a workbook that holds several tables.
+
+    Returns
+    -------
+    TimeSeries
+    """
+    own, readers = (checks.parameter_names(f)[2:] for f in (read_series, SeriesReader.__init__))
+    for name in options.keys() - {*readers}:
+        raise TypeError(checks.unknown("option", name, ["column", *own, *readers]))
+    reader = SeriesReader(source, **options)
+    return reader.series(column, role=role, kind=kind, step=step, blanks=blanks)
+
+
+class SeriesReader:
+    """Tables whose times have been read, so that several columns can be taken from them.
+
+    The options are those of `read_series`.
     """
 
     def __init__(
@@ -172,7 +174,7 @@ class SeriesReader:
             name=name,
             unit=unit,
             notes=(
-                f"{role.capitalize()}: column {name!r}, {why}.",
+                f"{'PV' if role == 'pv' else role.capitalize()}: column {name!r}, {why}.",
                 *self._notes,
                 self._zone_note(),
             ),
