@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 import rlsuite
 from rlsuite.core.timeseries.zones import wall_clock
 from rlsuite.envs.load.sources import holiday_flags
-from rlsuite.lab.forecasting.scores import LEVELS, pinball
+from rlsuite.lab.forecasting.scores import LEVELS, dropouts, pinball
 
 
 def boosting_inputs(series, options):
@@ -60,8 +60,7 @@ def main(names):
         result = rlsuite.forecast(**options)
         point, band = boosting(result, options)
         actual = result.backtest["actual"].to_numpy()
-        # One Portuguese hour, at a clock change, reads near zero and would double every MAPE.
-        scored = actual > 0.05 * np.nanmean(actual)
+        scored = ~dropouts(actual) & ~np.isnan(actual)
         points = result.points.assign(Boosting=point)
         points = points.rename(columns={"Mixture without the day's temperature": "Without weather"})
         mape = 100 * points[scored].div(actual[scored], axis=0).sub(1).abs().mean()

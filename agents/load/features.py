@@ -5,6 +5,7 @@ the latest day, in units of the naive forecast's usual error. So one set of sett
 and a household.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,22 @@ POSITION_INPUTS = 9
 _VALUES_AT_ONCE = 3000
 
 
+class Batch:
+    """Several days' observations. Their inputs are built only if an expert asks for them."""
+
+    def __init__(self, observations: Array, layout: Layout) -> None:
+        self.part = part = layout.split(observations)
+        self.spread = np.clip(part["scale"] / np.maximum(part["year_level"], 1e-9), 1e-3, 1.0)
+        lags = np.arcsinh(np.array([part[name] for name in DAYS + WEEKS[1:]]) / _KNEE) / self.spread
+        self.lags = _without_spikes(lags, np.median(lags, axis=0))
+        self._layout = layout
+
+    @functools.cached_property
+    def inputs(self) -> Array:
+        """The inputs by day, step ahead and input."""
+        return _inputs(self.part, self.lags, self.spread, self._layout)
+
+
 class Day(NamedTuple):
     """One issue, as the experts see it. Loads are relative to `level`."""
 
@@ -34,14 +51,14 @@ class Day(NamedTuple):
     level: float
     spread: float
     base: Array
-    #: The inputs of several days, by day, step ahead and input, and this day's row among them.
-    batch: Array
+    #: The days whose inputs are built together, and this day's row among them.
+    batch: Batch
     row: int
 
     @property
     def inputs(self) -> Array:
         """A row of inputs for each step ahead."""
-        return np.asarray(self.batch[self.row])
+        return np.asarray(self.batch.inputs[self.row])
 
     def change(self, load: Array) -> Array:
         """Return loads, with steps ahead on the last axis, on the scale that experts model."""
@@ -57,20 +74,17 @@ def days_of(observations: Array, layout: Layout) -> Iterator[Day]:
     size = max(1, _VALUES_AT_ONCE // layout.horizon)
     for start in range(0, len(observations), size):
         rows = observations[start : start + size]
-        part = layout.split(rows)
-        spread = np.clip(part["scale"] / np.maximum(part["year_level"], 1e-9), 1e-3, 1.0)
-        inputs, base = _inputs(part, spread, layout)
+        batch = Batch(rows, layout)
+        part, spread, base = batch.part, batch.spread[:, 0], batch.lags[0]
         origins = np.rint(part["clock"][:, 0] * CENTURY) * layout.per_day // 86_400
         for row, level in enumerate(level_of(part)[:, 0]):
             own = {name: values[row] for name, values in part.items()}
-            yield Day(
-                rows[row], own, int(origins[row]), level, spread[row, 0], base[row], inputs, row
-            )
+            yield Day(rows[row], own, int(origins[row]), level, spread[row], base[row], batch, row)
 
 
 def input_count(layout: Layout) -> int:
     """Return the number of inputs for each step ahead."""
-    return int(next(days_of(np.ones((1, sum(layout.sizes.values()))), layout)).batch.shape[2])
+    return int(Batch(np.ones((1, sum(layout.sizes.values()))), layout).inputs.shape[2])
 
 
 def _without_spikes(values: Array, usual: Array) -> Array:
@@ -87,12 +101,10 @@ def _mean(values: Array) -> Array:
     return np.asarray(values.mean(axis=-1, keepdims=True))
 
 
-def _inputs(part: dict[str, Array], spread: Array, layout: Layout) -> tuple[Array, Array]:
+def _inputs(part: dict[str, Array], lags: Array, spread: Array, layout: Layout) -> Array:
     def scaled(load: Array | float) -> Array:
         return np.asarray(np.arcsinh(np.divide(load, _KNEE)) / spread)
 
-    lags = scaled(np.array([part[name] for name in DAYS + WEEKS[1:]]))
-    lags = _without_spikes(lags, np.median(lags, axis=0))
     base, moves = lags[0], lags[1:] - lags[0]
     last_week, two_weeks = moves[5], moves[7]
     usual = scaled(part["recent_usual"])
@@ -140,7 +152,7 @@ def _inputs(part: dict[str, Array], spread: Array, layout: Layout) -> tuple[Arra
         4 * np.exp(-np.arange(layout.horizon) / (4 * hour)),
     ]
     inputs = np.stack(np.broadcast_arrays(*columns), axis=-1)
-    return inputs.clip(-20, 20), base
+    return np.asarray(inputs.clip(-20, 20, out=inputs))
 
 
 def _calendar(part: dict[str, Array], lags: Array, spread: Array) -> list[Array]:

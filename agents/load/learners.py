@@ -13,7 +13,7 @@ from rlsuite.agents.approx.network import (
     new_adam,
     new_network,
 )
-from rlsuite.agents.load.features import Day
+from rlsuite.agents.load.features import Batch, Day
 from rlsuite.agents.load.parts import Examples, Expert
 from rlsuite.core.arrays import Array
 from rlsuite.core.jit import jit
@@ -102,7 +102,7 @@ class Regressor(Expert):
         self._learner, self._refit_days = regressor(learner, seed), refit_days
         self._trees = splits_on_values(self._learner)
         self._model: Any = None
-        self._predicted: tuple[Array, Array] | None = None
+        self._predicted: tuple[Batch, Array] | None = None
 
     def _prepared(self, inputs: Array) -> Array:
         """Round inputs to a hundred levels for trees, which then spend no time finding bins."""
@@ -118,9 +118,10 @@ class Regressor(Expert):
         if self._model is None:
             return day.load(np.zeros(len(day.base)))
         if self._predicted is None or self._predicted[0] is not day.batch:
-            inputs = (day.batch / 2).astype(np.float32).reshape(-1, day.batch.shape[2])
+            shape = day.batch.inputs.shape
+            inputs = (day.batch.inputs / 2).astype(np.float32).reshape(-1, shape[2])
             changes = np.asarray(self._model.predict(self._prepared(inputs)), float)
-            self._predicted = day.batch, np.nan_to_num(changes).reshape(day.batch.shape[:2])
+            self._predicted = day.batch, np.nan_to_num(changes).reshape(shape[:2])
         return day.load(self._predicted[1][day.row])
 
     def learn(self, day: Day, leads: Array, load: Array) -> None:

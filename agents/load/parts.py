@@ -70,6 +70,18 @@ class Examples(Part):
         """About how many days of examples have been added."""
         return self.count // self._daily
 
+    def get_state(self) -> dict[str, Any]:
+        """Return the rows that are in use."""
+        kept = len(self)
+        return {"count": self.count, "inputs": self.inputs[:kept], "targets": self.targets[:kept]}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Take over what `get_state` returned, checking it."""
+        self.count = checks.integer("count", state["count"])
+        for name in "inputs", "targets":
+            rows = getattr(self, name)[: len(self)]
+            rows[...] = checked_like(name, state[name], rows)
+
     def add(self, day: Day, leads: Array, load: Array) -> None:
         """Keep the measured steps of an issue."""
         turn = day.origin // self._per_day

@@ -174,7 +174,6 @@ def build_issues(
         "holiday_after": day + 1,
         "holiday_day_1": day - 1 - whole_days,
         "holiday_week_1": day - 7 * (1 + whole_weeks),
-        "holiday_before_issue": line.wall[now - 1] // DAY,
     }
     first = int(day.min()) - 7 * (2 + whole_weeks[-1])
     holiday = holiday_flags(country, np.arange(first, day.max() + 2))

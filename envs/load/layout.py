@@ -8,7 +8,7 @@ from rlsuite.core.arrays import Array
 
 #: One number each. `clock` is the issue time in centuries since 1970. `log_level` is a tenth of the
 #: logarithm of the level: the mean size of the last week's load. Every other load is divided by it.
-SCALARS = ("clock", "log_level", "year_level", "scale", "holiday_before_issue")
+SCALARS = ("clock", "log_level", "year_level", "scale")
 #: A number for each of the last 26 hours' steps: the load, 1 if it was measured, the median at
 #: that time of day over the week before, and the load a week before.
 RECENT = ("recent", "measured", "recent_usual", "recent_last_week")

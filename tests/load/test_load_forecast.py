@@ -54,6 +54,16 @@ def test_the_days_temperature_is_used_only_when_the_live_forecast_has_it(town):
     pd.testing.assert_frame_equal(perfect.forecast, past.forecast)
 
 
+def test_one_reading_near_zero_does_not_swamp_the_mape(town):
+    frame = town(20)[["time", "load"]]
+    frame.loc[len(frame) - 30, "load"] = 0.001
+    result = rlsuite.forecast(frame, learner="none")
+    rest = result.backtest.query("actual > 1")
+    mape = mean_absolute_percentage_error(rest["actual"], rest["forecast"])
+    assert result.scores["MAPE %"]["Mixture"] == pytest.approx(100 * mape)
+    assert "MAPE: it leaves out" in result._repr_html_()
+
+
 def test_units_change_nothing(town):
     frame = town(24)
     other = frame.assign(load=1e3 * frame["load"], temperature=frame["temperature"] * 1.8 + 32)

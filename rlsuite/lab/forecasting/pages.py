@@ -17,9 +17,10 @@ _INK = "#262e3e"
 _LISTED = 10
 
 
-def add_forecast(report: Report, result: Forecast) -> None:
-    """Add the live forecast, the scores, where the errors lie, and what was read."""
+def forecast_report(result: Forecast) -> Report:
+    """Return a page of the live forecast, the scores, where the errors lie, and what was read."""
     series, coming = result.series, result.forecast
+    report = Report("Load forecast", series.name)
     tested = result.backtest.dropna().assign(error=lambda t: t["forecast"] - t["actual"])
     peak = coming.loc[coming["forecast"].idxmax()]
     unit = f" {series.unit}".rstrip()
@@ -68,6 +69,7 @@ def add_forecast(report: Report, result: Forecast) -> None:
     report.section("What was read")
     for note in result.notes:
         report.text(note)
+    return report
 
 
 def add_scores(report: Report, result: Forecast) -> None:

@@ -20,7 +20,7 @@ from rlsuite.lab.forecasting.general import agent_options, forecasts_of
 from rlsuite.lab.forecasting.inputs import read_inputs, unit_of_temperature
 from rlsuite.lab.forecasting.result import FILES, MAIN, Forecast
 from rlsuite.lab.forecasting.schedule import Schedule
-from rlsuite.lab.forecasting.scores import LEVELS, outlier_notes, score_table
+from rlsuite.lab.forecasting.scores import LEVELS, dropout_notes, score_table
 
 #: The days before the backtest in which the baselines' bands settle.
 _SETTLING_DAYS = 60
@@ -92,6 +92,10 @@ def forecast(
     seed : int
     say : callable, optional
         Called with each line about the input as soon as it is known.
+
+    Returns
+    -------
+    Forecast
     """
     others, perfect_weather = agent_options(agents), checks.flag("perfect_weather", perfect_weather)
     _protect_inputs(out, source, temperature, operator)
@@ -142,7 +146,7 @@ def forecast(
         raise ValueError(
             "No step of the backtest was measured. Make it longer with the option backtest."
         )
-    note(*outlier_notes(actual, tested))
+    note(*dropout_notes(actual, tested))
     bands, experts, weights = _replay(Mixture(env, learner=learner, seed=seed))
     table = {MAIN: bands} | dict(zip(weights, experts, strict=True))
     for name, baseline in ("Yesterday", Yesterday), ("Last week", LastWeek):

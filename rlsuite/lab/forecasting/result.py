@@ -45,15 +45,21 @@ class Forecast:
 
     def write(self, out: StrPath) -> None:
         """Write `forecast.csv`, `backtest.csv` and `report.html` to a folder."""
-        from rlsuite.lab.forecasting.pages import add_forecast
-
-        report = Report("Load forecast", self.series.name)
-        add_forecast(report, self)
+        report = self._report()
         for name, table in zip(FILES, (self.forecast, self.backtest), strict=False):
             write_csv(
                 table.assign(time=[time.isoformat() for time in table["time"]]), Path(out) / name
             )
         report.write(Path(out) / FILES[-1])
+
+    def _report(self) -> Report:
+        from rlsuite.lab.forecasting.pages import forecast_report
+
+        return forecast_report(self)
+
+    def _repr_html_(self) -> str:
+        """Show the report in a notebook."""
+        return self._report()._repr_html_()
 
     def __repr__(self) -> str:
         return "\n".join(

@@ -18,13 +18,17 @@ def near_zero(actual: Array) -> bool:
     return bool(np.nanquantile(actual, 0.02) <= 0.3 * np.nanmean(np.abs(actual)))
 
 
-def outlier_notes(actual: Array, times: Any) -> list[str]:
-    """Return a warning if a few readings near zero inflate every model's MAPE."""
-    tiny = (actual > 0) & (actual < 0.05 * np.nanmean(actual))
-    if near_zero(actual) or not tiny.any():
+def dropouts(actual: Array) -> Array:
+    """Return which readings are so near zero that one of them could swamp a MAPE."""
+    return np.asarray(actual < 0.05 * np.nanmean(actual))
+
+
+def dropout_notes(actual: Array, times: Any) -> list[str]:
+    """Return a line that names the readings that MAPE leaves out, if there are any."""
+    if near_zero(actual) or not (tiny := dropouts(actual)).any():
         return []
     listed = checks.some(times[tiny].strftime("%Y-%m-%d %H:%M"), 3)
-    return [f"MAPE: readings near zero inflate it for every model ({listed})."]
+    return [f"MAPE: it leaves out readings under 5% of the mean load ({listed})."]
 
 
 def pinball(actual: Array, quantiles: Array) -> float:
@@ -35,18 +39,19 @@ def pinball(actual: Array, quantiles: Array) -> float:
 
 def score_table(actual: Array, naive: Array, scale: Array, forecasts: Mapping[str, Array]) -> Any:
     """Return a row for each forecast, best first. One with three columns has a band."""
-    rows, small = {}, near_zero(actual)
+    rows, small, usual = {}, near_zero(actual), ~dropouts(actual)
     for name, forecast in forecasts.items():
         point = forecast[:, 1] if forecast.ndim == 2 else forecast
         scored = ~np.isnan(actual + point)
         if not scored.any():
             continue
         load, errors = actual[scored], np.abs(actual - point)[scored]
-        naive_error, positive = np.abs(actual - naive)[scored].mean(), load > 0
+        naive_error, kept = np.abs(actual - naive)[scored].mean(), usual[scored]
+        relative = not small and kept.any()
         rows[name] = {
             "MAE": errors.mean(),
             "RMSE": math.sqrt((errors**2).mean()),
-            "MAPE %": math.nan if small else 100 * (errors[positive] / load[positive]).mean(),
+            "MAPE %": 100 * (errors[kept] / load[kept]).mean() if relative else math.nan,
             "scaled MAE": (errors / scale[scored]).mean(),
             "skill %": round(100 - 100 * errors.mean() / naive_error, 9)
             if naive_error
