@@ -56,8 +56,8 @@ class Optimum(NamedTuple):
 def home_optimum(env: gym.Env[Any, Any], seed: int = 0, steps: int | None = None) -> Optimum:
     """Return the best that any controller could do in an episode of the smart home.
 
-    The actions come within 1% of the thermostat's import cost of the bound, unless export pays
-    more than import nearly all day. Compare `total` with `bound` to see how near they came.
+    The solver aims at actions that come within 1% of the thermostat's import cost of the bound.
+    The result's `total` and `bound` show how near they came.
 
     Parameters
     ----------

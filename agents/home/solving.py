@@ -6,6 +6,7 @@ programme, go stage by stage with a Lagrangian bound: the rows that join two sta
 instead of enforced, which is valid at any prices.
 """
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,7 +21,7 @@ _TINY = 1e-7
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 5
 _GUIDED_ROUNDS, _SWEEPS, _STRETCHES_APART = 6, 3, 4
 #: Branching on a day stops here. Its bound is still true, but may be loose.
-_MOST_NODES, _MOST_SECONDS = 5000, 20.0
+_MOST_NODES, _MOST_CPU_SECONDS = 5000, 10.0
 #: Turns prices for the rows into a bound, and values for the variables: NaN where it has none.
 Guide: TypeAlias = Callable[[Array], tuple[float, Array]]
 
@@ -126,7 +127,10 @@ class _Solver:
         self.limit(binary, model.low[binary], model.high[binary])
         self.highs.changeColsIntegrality(binary.size, binary, np.ones(binary.size, np.uint8))
         self.set(presolve="on", mip_abs_gap=tolerance, mip_rel_gap=0.0, mip_allow_restart=False)
-        self.set(mip_max_nodes=_MOST_NODES, time_limit=_MOST_SECONDS, mip_pscost_minreliable=2)
+        self.set(mip_max_nodes=_MOST_NODES, mip_pscost_minreliable=2)
+        # HiGHS's own limit is on the wall clock, and would make the result depend on other work.
+        deadline = time.thread_time() + _MOST_CPU_SECONDS
+        self.highs.cbMipInterrupt.subscribe(lambda e: e.interrupt(time.thread_time() > deadline))
         self.highs.setSolution(x.size, np.arange(x.size, dtype=np.int32), x)
         self.highs.run()
         info = self.highs.getInfo()
