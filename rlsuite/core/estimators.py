@@ -2,7 +2,7 @@
 
 skops runs no code from a file, but it trusts the numbers, and scikit-learn's compiled parts check
 no bounds. So only the types in a fixed table are built, and whatever a compiled `predict` or
-`transform` will index with is checked first. Search trees are not stored, but built again.
+`transform` will index with is checked first. Search trees and splines are built again, not stored.
 """
 
 import copy
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import skops.io
 from scipy import sparse
+from scipy.interpolate import BSpline
 from sklearn import cluster, dummy, tree
 from sklearn._loss import _loss, link, loss
 from sklearn.base import BaseEstimator, is_classifier
@@ -27,6 +28,7 @@ from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
 from sklearn.gaussian_process import kernels
 from sklearn.linear_model._stochastic_gradient import BaseSGD
 from sklearn.neighbors._base import NeighborsBase
+from sklearn.preprocessing import SplineTransformer
 from sklearn.svm._base import BaseLibSVM
 from sklearn.tree._tree import Tree
 from sklearn.utils import all_estimators
@@ -61,6 +63,8 @@ def dump_estimator(estimator: Any, where: str) -> bytes:
     try:
         searching = (part for part in _parts(estimator, {}) if isinstance(part, NeighborsBase))
         left_out: dict[int, Any] = {id(getattr(part, "_tree", None)): None for part in searching}
+        splines = (part for part in _parts(estimator, {}) if type(part) is BSpline)
+        left_out |= {id(each): (each.t, each.c, each.k, each.extrapolate) for each in splines}
         data: bytes = skops.io.dumps(copy.deepcopy(estimator, left_out) if left_out else estimator)
         _named_types(data)
         for part in _parts(estimator, {}):
@@ -86,6 +90,8 @@ def load_estimator(data: bytes) -> Any:
             part.n_jobs = min(jobs, os.cpu_count() or 1)
         if isinstance(part, NeighborsBase):
             _search_again(part)
+        if isinstance(part, SplineTransformer) and "bsplines_" in vars(part):
+            part.bsplines_ = [BSpline(t, c, k, beyond) for t, c, k, beyond in part.bsplines_]
     return estimator
 
 

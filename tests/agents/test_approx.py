@@ -10,6 +10,8 @@ from cases.approx import coordinate_grid
 from gymnasium.vector import AutoresetMode
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from sklearn.tree import DecisionTreeRegressor
 
 import rlsuite
@@ -304,6 +306,16 @@ def test_divergence_names_its_cause_and_leaves_finite_values(name, options, caus
     else:
         agent.save(tmp_path / "agent.zip")
         assert rlsuite.load(tmp_path / "agent.zip").check_memory()
+
+
+def test_a_pipeline_of_splines_is_saved(tmp_path):
+    env, learner = coordinate_grid(), make_pipeline(SplineTransformer(), LinearRegression())
+    data = collect(env, 300, seed=0)
+    agent = FittedQ(env, learner=learner, seed=0).fit(data, iterations=1)
+    agent.save(tmp_path / "agent.zip")
+    loaded = rlsuite.load(tmp_path / "agent.zip").q_values(data.observations)
+    np.testing.assert_array_equal(loaded, agent.q_values(data.observations))
+    assert np.ptp(loaded) > 0
 
 
 def test_agents_act_identically_in_a_new_process(tmp_path):
