@@ -136,7 +136,7 @@ def _without_captions(lines: dict[int, str]) -> dict[int, str]:
         row_like = len(cells) in (widths[0], widths[-1]) and " " not in line
         return bool(_MARKUP.fullmatch(line) or (_WORD.search(line) and not row_like))
 
-    captions = set()
+    captions: set[int] = set()
     filled = [number for number, cells in bare.items() if cells]
     for edge in filled, reversed(filled):
         captions.update(itertools.takewhile(is_caption, edge))
