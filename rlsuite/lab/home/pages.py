@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from rlsuite.agents.home.base import home_of
 from rlsuite.agents.home.optimum import TOLERANCE
+from rlsuite.envs.home.house import House
 from rlsuite.lab import plot
 from rlsuite.lab.home.presence import PresenceForecast
 from rlsuite.lab.home.study import CONTROLLERS, HouseResult, OccupantResult, summary
@@ -77,9 +78,9 @@ def write_report(
 def _rows(table: pd.DataFrame, names: dict[str, str]) -> list[dict[str, Any]]:
     shown = table[list(names)].dropna(axis=1, how="all")
     for name in shown.select_dtypes("number"):
-        shown[name] = (shown[name].round(2) + 0.0).map("{:,.2f}".format)
+        shown[name] = shown[name].map("{:z,.2f}".format)
     for share in {"gap_closed", "self_consumption"} & {*shown}:
-        shown[share] = table[share].map("{:.0%}".format, na_action="ignore")
+        shown[share] = table[share].map("{:z.0%}".format, na_action="ignore")
     return list(shown.rename(columns=names).to_dict("records"))
 
 
@@ -89,7 +90,7 @@ def _savings(report: Report, table: pd.DataFrame, period: str) -> None:
         "most like it in warmth and sun. With a year of inputs, --year plays every day."
     ) * (period != "year")
     first = table["house"].iloc[0]
-    report.section("Yearly saving", f"The bill of {first} less each other's, by controller.{how}")
+    report.section("Yearly saving", f"How much less each house pays than “{first}”.{how}")
     saved = table[table["house"] != first].pivot_table("yearly_saving", "house", "controller")
     report.table(saved[list(CONTROLLERS)].round(0).reset_index().to_dict("records"))
 
@@ -112,7 +113,7 @@ def _house(report: Report, result: HouseResult, table: pd.DataFrame, period: str
     days = {name: each[coldest] for name, each in logs.items()}
     start = days["optimum"].index[0] + pd.Timedelta(days=2)
     days = {name: log[start : start + pd.Timedelta(days=2)] for name, log in days.items()}
-    report.figures({"Two days of each controller": _days(days)})
+    report.figures({"Two days of each controller": _days(days, result.house)})
     report.table(
         [
             {
@@ -166,26 +167,28 @@ def _seasons(result: HouseResult, period: str) -> Figure:
     return figure
 
 
-def _days(logs: dict[str, pd.DataFrame]) -> Figure:
+def _days(logs: dict[str, pd.DataFrame], house: House) -> Figure:
     """Return price, temperature, battery and grid power over the same hours of each controller."""
     figure, first = new_figure(10.6, 6), next(iter(logs.values()))
     times, hours = first.index.tz_localize(None), (first.index[1] - first.index[0]).seconds / 3600
     panels = {"air, °C": "air_c", "battery, kWh": "battery_kwh", "grid, kW": "grid_kw"}
-    if not any(log["battery_kwh"].any() for log in logs.values()):
-        del panels["battery, kWh"]
+    for device, label in (house.heat_pump, "air, °C"), (house.battery, "battery, kWh"):
+        if device is None:
+            del panels[label]
     top, *axes = figure.subplots(
         1 + len(panels), sharex=True, height_ratios=[1] + [2] * len(panels)
     )
     top.fill_between(times, first["price"], step="post", color=plot.COLOURS[5], alpha=0.5, lw=0)
     top.set_ylabel("price")
-    axes[0].fill_between(times, first["low_c"], first["high_c"], step="post", color="#eeede8")
     for name, log in logs.items():
         shown = log.assign(grid_kw=(log["import_kwh"] - log["export_kwh"]) / hours)
         for ax, (label, column) in zip(axes, panels.items(), strict=True):
             ax.plot(times, shown[column], color=_COLOURS[name], label=name, linewidth=1.2)
             ax.set_ylabel(label)
-    airs = pd.concat([log["air_c"] for log in logs.values()])
-    axes[0].set_ylim(airs.min() - 1, airs.max() + 1)
+    if house.heat_pump:
+        axes[0].fill_between(times, first["low_c"], first["high_c"], step="post", color="#eeede8")
+        airs = pd.concat([log["air_c"] for log in logs.values()])
+        axes[0].set_ylim(airs.min() - 1, airs.max() + 1)
     axes[-1].xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%a %H:%M"))  # type: ignore[no-untyped-call]
     handles = axes[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside upper center", ncols=len(logs), frameon=False)
