@@ -274,7 +274,8 @@ class _Stages:
         values, stages = np.zeros_like(costs), []
         for _, free, solver in self._apart(costs):
             relaxed = solver.run()
-            stages.append((free, solver, Solution(solver.rounded(relaxed), costs[free] @ relaxed)))
+            found = Solution(solver.rounded(relaxed), float(costs[free] @ relaxed))
+            stages.append((free, solver, found))
         losses = np.array([costs[free] @ x - least for free, _, (x, least) in stages]).clip(_TINY)
         for (free, solver, found), share in zip(stages, losses / losses.sum(), strict=True):
             values[free], proved = solver.branch(found, tolerance * (share + 1 / len(stages)) / 2)
