@@ -6,8 +6,6 @@ from rlsuite.families import AGENT_NAMES, resolve
 
 if TYPE_CHECKING:
     from rlsuite.agents._names import *  # noqa: F403
-else:
-    __all__ = sorted(name for name in AGENT_NAMES if name.isidentifier())
 
 
 def __getattr__(name: str) -> Any:
@@ -17,4 +15,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(filter(str.isidentifier, AGENT_NAMES))
+
+
+if not TYPE_CHECKING:
+    __all__ = __dir__()

@@ -85,7 +85,7 @@ def _heeded(table: Table, state: Any) -> float:
 
 
 @kernel
-def _least_familiar(table: Table, state: Any, mask: Array, chosen: int) -> int:
+def _least_familiar(table: Table, state: Any, mask: Array, chosen: Any) -> Any:
     """Return the action that led to the least visited state; `chosen` if none is better.
 
     Random steps seldom get far along a rival route, least of all among pits. An action that ended

@@ -140,6 +140,6 @@ def command_inputs(folder):
         "checkers replay": (
             games,
             "checkers replay games.pdn --text",
-            "checkers replay games.pdn --gif OUT.gif",
+            "checkers replay games.pdn --record OUT.gif",
         ),
     }
