@@ -17,7 +17,6 @@ from rlsuite.core.snapshots import array_fields, checked_like, restore_fields
 
 #: The most weights with features that are all active at once, and with tiles.
 MAX_DENSE, MAX_SPARSE = 2**13, 2**22
-_MANY_DENSE = 1000
 _MOST_ITERATIONS = 100
 
 
@@ -35,9 +34,8 @@ class LSPI(BatchAgent):
         As for `LinearSarsa`. By default, countable observations are one-hot and others get "rbf".
     ridge : float
         Added to the diagonal, so that features with little data get weights near zero.
-    iterations : int, optional
-        The most to run at each refit: by default 6, or 2 with over 1,000 weights that are not
-        tiles or one-hot, since the cost of one grows with the cube of their number.
+    iterations : int
+        The most to run at each refit.
     gamma, epsilon, caution, refit_every, buffer_size, seed
         As for `FittedQ`.
 
@@ -54,7 +52,7 @@ class LSPI(BatchAgent):
         gamma: float = 0.99,
         epsilon: float | Schedule = EPSILON,
         ridge: float = 0.03,
-        iterations: int | None = None,
+        iterations: int = 6,
         caution: float | None = None,
         refit_every: int | None = None,
         buffer_size: int = 50_000,
@@ -64,7 +62,7 @@ class LSPI(BatchAgent):
             env,
             gamma=gamma,
             epsilon=epsilon,
-            iterations=6 if iterations is None else iterations,
+            iterations=iterations,
             caution=caution,
             refit_every=refit_every,
             buffer_size=buffer_size,
@@ -78,8 +76,6 @@ class LSPI(BatchAgent):
                 f"LSPI solves for at most {limit:,} such weights, and {size:,} features for "
                 f"{self.n_actions:,} actions need more. Use fewer features, or LinearSarsa."
             )
-        if iterations is None and not self._sparse and size * self.n_actions > _MANY_DENSE:
-            self.iterations = 2
         self._weights = np.zeros((size, self.n_actions))
 
     @property
