@@ -20,7 +20,9 @@ from rlsuite.core.progress import Progress
 _TINY = 1e-7
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 5
 _GUIDED_ROUNDS, _SWEEPS, _STRETCHES_APART = 6, 3, 4
-#: Branching on a day stops here. Its bound is still true, but may be loose.
+#: Up to this many binary variables, branching on the whole programme can pay.
+_FEW_BINARIES = 200
+#: Branching stops here. Its bound is still true, but may be loose.
 _MOST_NODES, _MOST_CPU_SECONDS = 5000, 10.0
 #: Turns prices for the rows into a bound, and values for the variables: NaN where it has none.
 Guide: TypeAlias = Callable[[Array], tuple[float, Array]]
@@ -190,7 +192,8 @@ def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solu
     if model.cost @ x - bound > tolerance:
         proved, values = _Stages(model, day).branch(duals, tolerance / 2)
         x, bound = solver.crossed(x, solver.completed(values)), max(bound, proved)
-    return Solution(x, bound)
+    found = Solution(x, bound)
+    return solver.branch(found, tolerance) if solver.binary.size <= _FEW_BINARIES else found
 
 
 def solve_in_stages(
