@@ -17,6 +17,7 @@ from rlsuite.core.snapshots import array_fields, checked_like, restore_fields
 
 #: The most weights with features that are all active at once, and with tiles.
 MAX_DENSE, MAX_SPARSE = 2**13, 2**22
+_MANY_FEATURES = 200
 _MOST_ITERATIONS = 100
 
 
@@ -32,8 +33,9 @@ class LSPI(BatchAgent):
         With `Discrete` actions.
     features : str or dict, optional
         As for `LinearSarsa`. By default, countable observations are one-hot and others get "rbf".
-    ridge : float
-        Added to the diagonal, so that features with little data get weights near zero.
+    ridge : float, optional
+        Added to the diagonal, so that features with little data get weights near zero. By default
+        0.03; or 0.001 with over 200 features, since each then has a smaller share of the data.
     iterations : int
         The most to run at each refit.
     gamma, epsilon, caution, refit_every, buffer_size, seed
@@ -51,7 +53,7 @@ class LSPI(BatchAgent):
         features: str | dict[str, Any] | None = None,
         gamma: float = 0.99,
         epsilon: float | Schedule = EPSILON,
-        ridge: float = 0.03,
+        ridge: float | None = None,
         iterations: int = 6,
         caution: float | None = None,
         refit_every: int | None = None,
@@ -68,7 +70,6 @@ class LSPI(BatchAgent):
             buffer_size=buffer_size,
             seed=seed,
         )
-        self.ridge = checks.number("ridge", ridge, 0, above=True)
         self._features = new_features(features, self.obs_codec, "rbf")
         size, self._sparse = self._features.scratch.size, self._features.scratch.kind == TILES
         if size * self.n_actions > (limit := MAX_SPARSE if self._sparse else MAX_DENSE):
@@ -76,6 +77,8 @@ class LSPI(BatchAgent):
                 f"LSPI solves for at most {limit:,} such weights, and {size:,} features for "
                 f"{self.n_actions:,} actions need more. Use fewer features, or LinearSarsa."
             )
+        usual = 1e-3 if size > _MANY_FEATURES else 0.03
+        self.ridge = checks.number("ridge", usual if ridge is None else ridge, 0, above=True)
         self._weights = np.zeros((size, self.n_actions))
 
     @property
