@@ -23,7 +23,7 @@ S....#....#.....
 env = gym.make("rlsuite/Grid-v0", layout=LAYOUT, slip=0.1)
 agent = DynaQ(env, planning_steps=5, seed=0)
 pictures = []
-for steps in np.unique(np.geomspace(100, 30_000, 24).astype(int)):
+for steps in np.unique(np.geomspace(100, 100_000, 24).astype(int)):
     agent.learn(steps - agent.num_timesteps).show_run()
     pictures.append(captioned(env.unwrapped.picture(agent), f"learning: step {steps:,}"))
 pictures += frames(agent)
