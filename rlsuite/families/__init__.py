@@ -6,7 +6,6 @@ imports none of them.
 
 from collections import ChainMap
 from collections.abc import Mapping
-from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NamedTuple
@@ -51,7 +50,6 @@ def resolve(path: str) -> Any:
     return getattr(__import__(module, fromlist=[attribute]), attribute)
 
 
-@cache
 def part_for(table: str, env_class: type) -> str | None:
     """Return what the families' `references` or `runners` name for an env's class or its bases."""
     paths = ChainMap[str, str](*(getattr(family, table) for family in FAMILIES))

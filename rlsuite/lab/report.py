@@ -82,7 +82,8 @@ class Report:
 
     def _page(self) -> str:
         source = (Path(__file__).parent / "templates" / "report.html").read_text("utf-8")
-        return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+        template: jinja2.Template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+        return template.render(
             title=self.title,
             subtitle=self.subtitle,
             blocks=self._blocks,

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlsuite.core.arrays import Array
@@ -71,8 +72,18 @@ def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
         if x == "seconds":
             ax.set_xscale("log")
         plot.finish(ax, x, y, optimum if y.startswith("return") or optimum is None else 0.0)
+        _fit_to_lines(ax)
         drawn[f"The {y} against {x}: mean and 95% band over seeds."] = figure
     return drawn
+
+
+def _fit_to_lines(ax: Axes) -> None:
+    """Cut off bands that reach far past the means, as they do with few seeds."""
+    heights = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
+    low, high = np.nanmin(heights), np.nanmax(heights)
+    if high > low:
+        (bottom, top), margin = ax.get_ylim(), 0.15 * (high - low)
+        ax.set_ylim(max(bottom, low - margin), min(top, high + margin))
 
 
 def _aligned(lines: list[Any]) -> tuple[Array, Array]:
