@@ -140,6 +140,7 @@ class DoubleQLearning(TabularAgent):
     # Noise between the tables biases the values downwards at every step, so it is kept low.
     default_step_size = per_visit(0.3, 0.0, scale=250)
     default_epsilon = per_visit(1.0, 0.3, scale=500)
+    centring_wait = 500  # Small steps take longer to carry a goal's value back.
 
     def __init__(
         self,
