@@ -15,6 +15,7 @@ NOTICE = "`make docs` writes this file. Edit the source, not the file."
 MANUAL = "".join(path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md"))
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.M)
 ENTRY = re.compile(r"^(\S.*?)(?: : (.*))?\n((?:(?: +.*)?\n)*)", re.M)
+FIELD = re.compile(r"((?:^    #:.*\n)+)    ([a-z]\w*):", re.M)
 LISTS = "Parameters", "Attributes", "Returns", "Yields", "Raises"
 
 
@@ -74,6 +75,9 @@ def entry(name, thing, shown, level="##"):
     call = textwrap.wrap(signature(name, thing), 96, subsequent_indent="    ")
     parts += [textwrap.indent("\n".join(call), "    "), markdown(inspect.getdoc(thing))]
     lines, elsewhere = [], {}
+    if inspect.isclass(thing):
+        for comment, field in FIELD.findall(inspect.getsource(thing)):
+            lines.append(f"- `{field}`: {' '.join(comment.replace('#:', '').split())}")
     for owner, call, doc in members(thing) if inspect.isclass(thing) else ():
         if shown.setdefault(owner, name) != name:
             elsewhere[f"`{shown[owner]}`"] = None
@@ -93,14 +97,20 @@ def page(title, introduction, things, shown):
 
 
 def pages():
+    from rlsuite.core import checks, contracts, jit, rng
     from rlsuite.core.env import CompiledEnv
+    from rlsuite.core.history import History
     from rlsuite.core.online import CompiledAgent
+    from rlsuite.core.pacing import Callback
     from rlsuite.envs import checkers
     from rlsuite.lab import checkers as checkers_lab
     from rlsuite.lab.evaluation import Score
+    from rlsuite.lab.report import Report
+    from rlsuite.lab.studies.results import Results
 
     top = {name: getattr(rlsuite, name) for name in sorted(EXPORTS, key=str.lower)}
-    top |= {"Score": Score, "Agent.learn": rlsuite.Agent.learn}
+    top |= {"Agent.learn": rlsuite.Agent.learn}
+    top |= {cls.__name__: cls for cls in (Callback, History, Report, Results, Score)}
     bases = {"CompiledEnv": CompiledEnv, "CompiledAgent": CompiledAgent}
     agents = {name: attrgetter(name)(rlsuite.agents) for name in AGENT_NAMES}
     del agents["sb3"]
@@ -113,6 +123,15 @@ def pages():
         if callable(thing := getattr(module, name))
     }
     shown = {cls: name for name, cls in bases.items()}
+    for module, names in [
+        (contracts, "Dynamics Kernels Transition"),
+        (jit, "kernel"),
+        (rng, "uniform below normal"),
+        (checks, "number integer flag choice"),
+    ]:
+        bases |= {
+            f"{module.__name__.rpartition('.')[2]}.{n}": getattr(module, n) for n in names.split()
+        }
     return {
         "rlsuite": page("The package", "The names in `rlsuite`.", top, shown),
         "agents": page(
@@ -131,7 +150,7 @@ def pages():
         ),
         "extending": page(
             "Compiled envs and agents",
-            "The bases in `rlsuite.core.env` and `rlsuite.core.online`.",
+            "The bases in `rlsuite.core.env` and `.online`, and other tools of `rlsuite.core`.",
             bases,
             shown,
         ),

@@ -3,12 +3,9 @@
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 
 import rlsuite
 from rlsuite.agents import DynaQ
-from rlsuite.core.drawing import captioned
-from rlsuite.lab.recording import frames, gif
 
 LAYOUT = """
 S....#....#.....
@@ -21,11 +18,6 @@ S....#....#.....
 """
 
 env = gym.make("rlsuite/Grid-v0", layout=LAYOUT, slip=0.1)
-agent = DynaQ(env, planning_steps=5, seed=0)
-pictures = []
-for steps in np.unique(np.geomspace(100, 100_000, 24).astype(int)):
-    agent.learn(steps - agent.num_timesteps).show_run()
-    pictures.append(captioned(env.unwrapped.picture(agent), f"learning: step {steps:,}"))
-pictures += frames(agent)
-(Path(__file__).parent.parent / "docs" / "images" / "dyna.gif").write_bytes(gif(pictures, 6))
+agent = DynaQ(env, seed=0)
+rlsuite.record(agent, env, Path(__file__).parent.parent / "docs/images/dyna.gif", learn=100_000)
 print(rlsuite.evaluate(agent))

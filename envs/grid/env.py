@@ -128,11 +128,11 @@ class GridEnv(FiniteMDPEnv):
         if observation == "sensors":
             noise = 0.1 if sensor_noise is None else sensor_noise
             self.sensor_noise = checks.number("sensor_noise", noise, 0, 1)
-            self.model_omits = 'that observation="sensors" hides the state, which QMDP plans for'
+            self.model_omits = 'observation="sensors", which hides the state (QMDP plans for it)'
         elif sensor_noise is not None:
             raise ValueError('sensor_noise applies only to observation="sensors".')
         if len(maps) > 1:
-            self.model_omits = "the change of its walls (change_step=0 gives the second map alone)"
+            self.model_omits = "its changing walls (change_step=0 gives the second map alone)"
         super().__init__(self._mdps[0], render_mode=render_mode)
 
     def played(self) -> tuple[Dynamics, Space[Any]]:

@@ -31,7 +31,7 @@ def changing_maze(figure, layout, steps, planning_steps, kappa, runs):
     options = {"planning_steps": planning_steps, "step_size": 1, **MAZE}
     for number, (learner, own) in enumerate([(DynaQ, {}), (DynaQPlus, {"kappa": kappa})]):
         agents = (learner(env, seed=seed, **options, **own).learn(steps) for seed in range(runs))
-        goals = np.array([np.searchsorted(a.history.steps, times, "right") for a in agents])
+        goals = np.array([plot.binned(a.history, times, y="cumulative") for a in agents])
         plot.band(ax, times, goals, name := learner.__name__, number)
         numbers[f"{name}: goals in all"] = goals[:, -1].mean(), None
         numbers[f"{name}: goals in the last 1,000 steps"] = (

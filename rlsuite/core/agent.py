@@ -1,5 +1,6 @@
 """The base of every agent."""
 
+import difflib
 import os
 import threading
 from collections.abc import Callable
@@ -81,11 +82,16 @@ class Agent:
         self._tally = Tally(padded(3, np.int64), padded(1 + len(info_keys)))
         self.history = History(self._tally.clock[EPISODES:], info_keys)
         self._pacer = Pacer()
-        self.reseed(seed)
+        self.reseed(self.settings.get("seed") if seed is None else seed)  # A subclass may drop it.
         self._base_attributes = set(vars(self)) - before | {"settings", "_base_attributes"}
+
+    def _require_base(self) -> None:
+        if "_tally" not in vars(self):
+            raise TypeError(f"{type(self).__name__}.__init__ must call super().__init__(env).")
 
     def reseed(self, seed: int | None) -> None:
         """Restart all random streams from `seed`, and start a new episode."""
+        self._require_base()
         if seed is None:
             seed = int(derive_seeds(None, 1)[0])
         self.seed = checks.integer("seed", seed, 0, 2**64)
@@ -165,8 +171,7 @@ class Agent:
         stop : threading.Event, optional
             Another thread sets it to stop learning.
         """
-        if "_tally" not in vars(self):
-            raise TypeError(f"{type(self).__name__}.__init__ must call super().__init__(env).")
+        self._require_base()
         if isinstance(self.env, Detached):
             raise ValueError("This agent has no env. To train on, use load(path, env=env).")
         budget = Budget(self, total_timesteps, episodes, seconds, callback, every, progress, stop)
@@ -190,6 +195,12 @@ class Agent:
 
     def _plain_learner(self) -> Learner:
         """Return the functions that the plain loop calls."""
+        if getattr(self.update, "__func__", None) is Agent.update:
+            methods = (name for name in dir(type(self)) if name not in vars(Agent))
+            for name in difflib.get_close_matches("update", list(methods), 1, 0.8):
+                raise TypeError(
+                    f"{type(self).__name__} would learn nothing: it has {name}, but no update."
+                )
         return method_learner(self)
 
     def show_run(self) -> None:
@@ -203,6 +214,7 @@ class Agent:
     @property
     def owns_run(self) -> bool:
         """Whether the agent keeps its episode itself, so that using the env disturbs nothing."""
+        self._require_base()
         return self._run is not None and isinstance(self.env.unwrapped, CompiledEnv)
 
     @property

@@ -10,6 +10,11 @@ from typing import Any
 
 import numpy as np
 
+#: What other libraries and textbooks call our options.
+_SYNONYMS = dict.fromkeys(
+    ("alpha", "lr", "learning_rate", "step_size"), ("step_size", "learning_rate")
+) | {"discount": ("gamma",), "discount_factor": ("gamma",), "random_state": ("seed",)}
+
 
 def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
@@ -43,7 +48,8 @@ def flag(name: str, value: Any) -> bool:
 def unknown(kind: str, name: Any, known: Iterable[str]) -> str:
     """Return the message for a name that is not among the known ones."""
     by_lower_case = {option.lower(): option for option in known}
-    close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    meant = [ours for ours in _SYNONYMS.get(str(name).lower(), ()) if ours in by_lower_case]
+    close = meant or difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
     choices = ", ".join(by_lower_case.values()) or "none"
     return f"Unknown {kind} {name!r}.{hint} The choices are: {choices}."

@@ -124,7 +124,7 @@ def model_of(env: gym.Env[Any, Any]) -> FiniteMDP:
         )
     if cause := alteration(env) or getattr(core, "model_omits", None):
         raise ValueError(
-            f"{type(core).__name__} has no exact model here: the model leaves out {cause}. Use an "
+            f"{type(core).__name__} has no exact model, because of {cause}. Use an "
             "env without that, or an agent that needs no model, such as QLearning or DynaQ."
         )
     if isinstance(own, FiniteMDP):

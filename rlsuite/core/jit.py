@@ -7,9 +7,12 @@
 """
 
 import contextlib
+import dis
 import functools
 import gc
 import hashlib
+import itertools
+import random
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -82,10 +85,23 @@ class _KernelCompiler(Compiler):  # type: ignore[misc]
 
 def kernel(function: F) -> F:
     """Let compiled code inline `function`, which stays a plain Python function."""
+    _refuse_global_generators(function)
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     vars(function)["is_kernel"] = True
     _kernels.add(function)
     return cast(F, register_jitable(pipeline_class=_KernelCompiler, **options)(function))
+
+
+def _refuse_global_generators(function: Callable[..., Any]) -> None:
+    if "random" not in function.__code__.co_names:
+        return
+    for first, second in itertools.pairwise(dis.get_instructions(function)):
+        named = function.__globals__.get(first.argval) if first.opname == "LOAD_GLOBAL" else None
+        if named is random or named is np.random or (named is np and second.argval == "random"):
+            raise ValueError(
+                f"{function.__name__} draws from a global generator, which ignores the seed. Use "
+                "its rng, with uniform, below or normal from rlsuite.core.rng."
+            )
 
 
 def jit(function: F) -> F:

@@ -1,5 +1,6 @@
 """The plain loop: Python steps the env, for any env and any agent."""
 
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -30,6 +31,13 @@ def method_learner(agent: Any) -> Learner:
     """Return a learner that calls an agent's public `act` and `update`."""
     act_takes_mask = "action_mask" in checks.parameter_names(agent.act)
     update_takes = {"action_mask", "next_action_mask"} & {*checks.parameter_names(agent.update)}
+    try:
+        inspect.signature(agent.update).bind(*range(6), **dict.fromkeys(update_takes))
+    except TypeError:
+        raise TypeError(
+            f"{type(agent).__name__}.update must take (self, observation, action, reward, "
+            "next_observation, terminated, truncated)."
+        ) from None
     obs: Any = None
     mask = action = obs
 
@@ -40,6 +48,8 @@ def method_learner(agent: Any) -> Learner:
     def choose() -> Any:
         nonlocal action
         action = agent.act(obs, action_mask=mask) if act_takes_mask else agent.act(obs)
+        if action is None:
+            raise TypeError(f"{type(agent).__name__}.act must return an action; it returned None.")
         return action
 
     def observe(reward: float, seen: Any, seen_mask: Any, terminated: bool, cut: bool) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
@@ -42,12 +43,21 @@ def built_in_agent(name: str) -> type[Agent]:
 
 def agent_class(name: str, folder: Path = Path()) -> Any:
     """Return the class that a user names: "QLearning", "my_agent.py:MyQ" or "module:MyQ"."""
-    return user_object(name, folder) if ":" in name else built_in_agent(name)
+    is_own = ":" in name or name.endswith(".py")
+    return user_object(name, folder) if is_own else built_in_agent(name)
 
 
 def user_object(name: str, folder: Path = Path()) -> Any:
     """Return what "file.py:name" or "module:name" names. A file is relative to `folder`."""
     source, _, attribute = name.rpartition(":")
+    module = _user_module(source, name, folder)
+    if not hasattr(module, attribute):
+        classes = (key for key, value in vars(module).items() if isinstance(value, type))
+        raise ValueError(f"{source}: {checks.unknown('class', attribute, classes)}")
+    return getattr(module, attribute)
+
+
+def _user_module(source: str, name: str, folder: Path) -> ModuleType:
     if source.endswith(".py"):
         path = (folder / source).resolve()
         if not path.is_file():
@@ -63,19 +73,14 @@ def user_object(name: str, folder: Path = Path()) -> Any:
             except BaseException:
                 del sys.modules[key]
                 raise
-        module = sys.modules[key]
-    elif source:
-        module = importlib.import_module(source)
-    else:
+        return sys.modules[key]
+    if not source:
         raise ValueError(f'Name a class of your own as "file.py:Name"; got {name!r}.')
-    if not hasattr(module, attribute):
-        classes = (key for key, value in vars(module).items() if isinstance(value, type))
-        raise ValueError(f"{source}: {checks.unknown('class', attribute, classes)}")
-    return getattr(module, attribute)
+    return importlib.import_module(source)
 
 
 def make_env(name: str, options: dict[str, Any], folder: Path = Path()) -> gym.Env[Any, Any]:
-    """Make the env that a user names: a Gymnasium id, or "my_env.py:MyEnv".
+    """Make the env that a user names: a Gymnasium id, "my_env.py:MyEnv" or "my_env.py:MyId-v0".
 
     An option that names a file in `folder` is given as that file's path. The option
     `discrete_actions` goes to the function of that name.
@@ -85,9 +90,17 @@ def make_env(name: str, options: dict[str, Any], folder: Path = Path()) -> gym.E
         return discrete_actions(make_env(name, rest, folder), options["discrete_actions"])
     options = {key: _located(value, folder) for key, value in options.items()}
     if ".py:" in name:
-        name_in_file = name.rpartition(":")[2]
+        source, _, name_in_file = name.rpartition(":")
+        if not name_in_file.isidentifier():  # An id, which the file registers.
+            _user_module(source, name, folder)
+            return make_env(name_in_file, options)
         spec = gym.envs.registration.EnvSpec(name_in_file, user_object(name, folder))
         return gym.make(spec, **options)
+    if name not in gym.registry and Path(name).suffix and (folder / name).is_file():
+        raise ValueError(
+            f"{name} is a file, not an env. For a map, use rlsuite/Grid-v0 with the option "
+            f"layout={name}; for a class, {Path(name).stem}.py:Name."
+        )
     if name not in gym.registry and f"rlsuite/{name}" in gym.registry:
         name = f"rlsuite/{name}"
     if name == "rlsuite/Checkers-v0" and isinstance(opponent := options.get("opponent"), str):

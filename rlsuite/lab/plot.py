@@ -15,6 +15,7 @@ from rlsuite.core.arrays import Array
 from rlsuite.core.fusion import step_limit
 from rlsuite.core.history import History, span_edges, span_means
 from rlsuite.envs.finite.env import FiniteMDPEnv
+from rlsuite.lab.playing import env_for, episode_seeds
 
 __all__ = ["learning_curves", "policy", "values"]
 
@@ -38,6 +39,7 @@ def _tables(agent: Any, env: Any, ax: Axes | None, *, with_policy: bool) -> Axes
     env = getattr(agent, "env", None) if env is None else env
     if env is None or isinstance(env, Detached):
         raise TypeError("Give the env to draw on, after the agent.")
+    env = env_for(agent, env)  # Its walls may have changed while the agent learned.
     core, name = env.unwrapped, "policy" if with_policy else "values"
     if isinstance(core, FiniteMDPEnv):
         masks = core.mdp.action_mask
@@ -49,12 +51,16 @@ def _tables(agent: Any, env: Any, ax: Axes | None, *, with_policy: bool) -> Axes
     table = found[name]
     if table is None:
         raise ValueError(f"{type(agent).__name__} has no {name} for each state of this env.")
-    ax = _axes(ax)
     if isinstance(core, FiniteMDPEnv):
         shown = SimpleNamespace(values=found["values"], policy=table if with_policy else None)
-        ax.imshow(core.picture(shown, token=False))
+        picture = core.picture(shown, token=False)
+        if ax is None:  # A new figure has the picture's own pixels, and no margin.
+            ax = _axes(None, figsize=np.divide(picture.shape[1::-1], 100), dpi=100, layout="none")
+            ax.set_position((0, 0, 1, 1))
+        ax.imshow(picture)
         ax.set_axis_off()
     else:
+        ax = _axes(ax)
         ax.plot(table, ".", color=COLOURS[0])
         ax.set(xlabel="state", ylabel="action" if with_policy else "value")
     return ax
@@ -77,14 +83,15 @@ def learning_curves(
         An agent, a list of agents, or a dict from labels to either. Runs with one label, or of one
         class and settings, make one curve with a 95% band.
     x : {"steps", "episodes"}
-    y : {"return", "length"}
+    y : {"return", "length", "cumulative"}
+        An episode's return or length, or the sum of the finished episodes' returns.
     points : int
         The episodes are averaged in this many spans.
     optimum : float, optional
         Where to draw a line. By default, the env's optimum if it is known.
     """
     checks.choice("x", x, ("steps", "episodes"))
-    checks.choice("y", y, ("return", "length"))
+    checks.choice("y", y, ("return", "length", "cumulative"))
     groups, ax = _groups(agents), _axes(ax)
     for number, (label, runs) in enumerate(groups.items()):
         last = min(run.num_timesteps if x == "steps" else len(run.history) for run in runs)
@@ -94,13 +101,16 @@ def learning_curves(
         band(ax, edges, np.array([binned(run.history, edges, x, y) for run in runs]), label, number)
     if optimum is None and y == "return":
         optimum = _shared_optimum([runs[0].env for runs in groups.values()])
-    finish(ax, x, f"episode {y} while learning", optimum)
+    measure = "cumulative reward" if y == "cumulative" else f"episode {y}"
+    finish(ax, x, f"{measure} while learning", optimum)
     return ax
 
 
 def binned(history: History, edges: Array, x: str = "steps", y: str = "return") -> Array:
-    """Return a history's returns or lengths, averaged over spans of steps or episodes."""
+    """Return a history's returns or lengths, averaged over spans; or the returns' sum so far."""
     ends = history.steps if x == "steps" else np.arange(1, len(history) + 1)
+    if y == "cumulative":
+        return np.asarray(np.append(0, history.returns.cumsum())[ends.searchsorted(edges, "right")])
     return span_means(ends, history.returns if y == "return" else history.lengths, edges)
 
 
@@ -155,12 +165,12 @@ def literal(text: str) -> str:
     return ("\u200b" if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def _axes(ax: Axes | None) -> Axes:
+def _axes(ax: Axes | None, **figure: Any) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot.figure(**{"layout": "constrained"} | figure).add_subplot()
 
 
 def _groups(agents: Any) -> dict[str, list[Agent]]:
@@ -174,7 +184,6 @@ def _groups(agents: Any) -> dict[str, list[Agent]]:
 
 
 def _shared_optimum(envs: list[gym.Env[Any, Any]]) -> float | None:
-    from rlsuite.lab.playing import episode_seeds
     from rlsuite.lab.references import reference
 
     found = [reference(env, episode_seeds(0, 5), step_limit(env, None)) for env in envs]

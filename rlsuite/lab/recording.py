@@ -4,6 +4,7 @@ import copy
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ import numpy as np
 from PIL import Image
 
 from rlsuite.core import checks
+from rlsuite.core.agent import Agent
 from rlsuite.core.arrays import Array
 from rlsuite.core.drawing import captioned
 from rlsuite.core.env import CompiledEnv
 from rlsuite.core.files import StrPath, replacing
 from rlsuite.core.fusion import step_limit
+from rlsuite.core.pacing import Callback
 from rlsuite.lab.playing import Step, env_for, episode_seeds, play
 
-_LAST_FRAME_MS = 1200
+_LAST_FRAME_MS, _LEARNING_FRAMES = 1200, 24
 
 
 def camera(env: gym.Env[Any, Any], agent: Any) -> Callable[[], Array]:
@@ -73,6 +76,36 @@ def frames(
             yield captioned(shoot(), caption(step))
 
 
+def learning_camera(agent: Any) -> Callable[[], Array]:
+    """Return a function that takes a picture of where an agent's training stands."""
+    if not isinstance(agent, Agent):
+        raise TypeError("Only an rlsuite.Agent can be shown while it learns.")
+    shoot = camera(agent.env, agent)
+    if agent.loop == "fused" and not agent.owns_run:
+        agent.env.reset()  # Gymnasium's envs cannot be drawn before that.
+
+    def shoot_run() -> Array:
+        agent.show_run()
+        return shoot()
+
+    return shoot_run
+
+
+def _learning_frames(agent: Any, steps: int) -> list[Array]:
+    """Train an agent, and return pictures that lie ever further apart."""
+    shoot, pictures = learning_camera(agent), []
+    spaced = np.geomspace(max(1, steps / 1000), steps, _LEARNING_FRAMES).round().astype(int)
+    counts = iter((agent.num_timesteps + np.unique(spaced)).tolist())
+
+    def take(agent: Agent) -> None:
+        pictures.append(captioned(shoot(), f"learning    step {agent.num_timesteps:,}"))
+        callback.every = next(counts, callback.every)
+
+    callback = Callback(take, next(counts))
+    agent.learn(steps, callback=callback)
+    return pictures
+
+
 def gif(pictures: Iterable[Array], fps: float) -> bytes:
     """Return pictures as a looping GIF that rests on the last one."""
     packed = [(picture.shape, zlib.compress(picture.tobytes(), 1)) for picture in pictures]
@@ -107,6 +140,7 @@ def record(
     deterministic: bool = True,
     max_steps: int = 200,
     fps: float | None = None,
+    learn: int | None = None,
 ) -> Path:
     """Write episodes to a GIF, and return its path.
 
@@ -119,14 +153,18 @@ def record(
         The most steps to show of each episode.
     fps : float, optional
         By default, the env's.
+    learn : int, optional
+        First train the agent for this many steps on its own env, and show that, ever faster.
     """
     if Path(path).suffix.lower() != ".gif":
         raise ValueError(f"record writes GIFs, so the name must end in .gif; got {path}.")
-    env = env_for(agent, env)
-    fps = checks.number("fps", env.metadata.get("render_fps", 10) if fps is None else fps, 0.1)
+    usual = env_for(agent, env).metadata.get("render_fps", 10)
+    fps = checks.number("fps", usual if fps is None else fps, 0.1)
     pictures = frames(
         agent, env, episodes=episodes, seed=seed, deterministic=deterministic, max_steps=max_steps
     )
+    if learn is not None:
+        pictures = chain(_learning_frames(agent, checks.integer("learn", learn, 1)), pictures)
     content = gif(pictures, fps)
     with replacing(path) as temporary:
         temporary.write_bytes(content)

@@ -19,7 +19,7 @@ from rlsuite.core.pacing import Callback
 from rlsuite.core.window import Window
 from rlsuite.envs.finite.env import FiniteMDPEnv
 from rlsuite.lab.playing import episode_seeds, play
-from rlsuite.lab.recording import camera, caption, filming_env
+from rlsuite.lab.recording import camera, caption, filming_env, learning_camera
 
 _MOST_FRAMES_A_SECOND = 30
 _SYNCHRONOUS = ("value_iteration", "backward_induction", "relative_value_iteration")
@@ -154,16 +154,10 @@ def _watch_sweeps(plan: Plan, env: gym.Env[Any, Any], viewer: Viewer) -> bool:
 
 
 def _watch_learning(agent: Any, steps: int, viewer: Viewer) -> bool:
-    if not isinstance(agent, Agent):
-        raise TypeError("Only an rlsuite.Agent can be watched while it learns.")
-    shoot: Callable[[], Array] = camera(agent.env, agent)
-    if agent.loop == "fused" and not agent.owns_run:
-        agent.env.reset()  # Gymnasium's envs cannot be drawn before that.
-    still_open = True
+    shoot, still_open = learning_camera(agent), True
 
     def show(agent: Agent) -> bool:
         nonlocal still_open
-        agent.show_run()
         text = f"learning    step {agent.num_timesteps:,}    episode {len(agent.history) + 1:,}"
         still_open = viewer.show(shoot(), text)
         callback.every = viewer.stride

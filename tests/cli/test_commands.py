@@ -77,3 +77,12 @@ def test_options_are_read_as_people_type_them():
     typed = ["slip=.2", "step-cost=1e-2", "wind=[0, 1]", "strict=True", "layout=S..G"]
     expected = {"slip": 0.2, "step_cost": 0.01, "wind": [0, 1], "strict": True, "layout": "S..G"}
     assert parse_options(typed) == expected
+
+
+def test_an_id_that_a_file_registers_keeps_its_time_limit(tmp_path):
+    from rlsuite.lab.loading import make_env
+
+    entry = "gymnasium.envs.toy_text:FrozenLakeEnv"
+    code = f"import gymnasium\ngymnasium.register('Pond-v0', {entry!r}, max_episode_steps=7)"
+    (tmp_path / "pond.py").write_text(code)
+    assert make_env("pond.py:Pond-v0", {}, tmp_path).spec.max_episode_steps == 7

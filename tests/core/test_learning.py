@@ -190,3 +190,33 @@ def test_random_continuous_actions_fill_their_range():
     actions, _ = agent.predict(np.zeros((4000, 3)))
     assert agent.history.lengths.tolist() == [200]
     assert np.quantile(actions, [0, 0.5, 1]) == pytest.approx([-2, 0, 2], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"udpate": lambda self, *step: None}, "it has udpate, but no update"),
+        ({"update": lambda self, obs, action, reward, after, done: None}, "terminated, truncated"),
+        ({"act": lambda self, obs: None}, "must return an action"),
+        ({"__init__": lambda self, env: None}, "must call super"),
+    ],
+)
+def test_a_slip_in_ones_own_agent_is_named(methods, message):
+    slipped = type("Slipped", (rlsuite.Agent,), {"act": lambda self, obs: 0} | methods)
+    with pytest.raises(TypeError, match=message):
+        slipped(gym.make("FrozenLake-v1")).learn(5)
+
+
+def test_a_seed_that_a_constructor_drops_still_counts():
+    class Dropping(rlsuite.Agent):
+        def __init__(self, env, seed=None):
+            super().__init__(env)
+
+    assert Dropping(gym.make("FrozenLake-v1"), seed=4).seed == 4
+
+
+def test_a_kernel_may_not_draw_from_a_global_generator():
+    from rlsuite.core.jit import kernel
+
+    with pytest.raises(ValueError, match="ignores the seed"):
+        kernel(lambda: np.random.poisson(3))  # noqa: NPY002

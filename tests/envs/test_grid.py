@@ -185,7 +185,7 @@ def test_walls_change_for_the_next_episode_and_a_seed_restores_them():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({}, "its walls"), ({"change_step": 0, "observation": "sensors"}, "hides")],
+    [({}, "its changing walls"), ({"change_step": 0, "observation": "sensors"}, "hides")],
 )
 def test_changing_or_hidden_grids_have_no_model_and_no_reference(options, cause):
     env = make("blocking", **options)

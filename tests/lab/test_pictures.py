@@ -87,3 +87,25 @@ def test_a_notebook_shows_a_plan_on_its_grid_or_as_a_table():
     assert "<td>-13.0</td>" in plan._repr_html_()
     halves = rlsuite.FiniteMDP.from_arrays([np.eye(2)], [[1.0], [3.0]])
     assert "<td>6.0</td>" in solve(halves, gamma=0.5, method="policy_iteration")._repr_html_()
+
+
+def test_plots_draw_the_walls_that_training_has_reached():
+    maps = {"layout": "S#G\n...", "change_to": "S.G\n..."}
+    agent = QLearning(gym.make("rlsuite/Grid-v0", change_step=50, **maps), seed=0).learn(500)
+    opened = gym.make("rlsuite/Grid-v0", change_step=0, **maps)
+    drawn = [rlsuite.plot.policy(agent, env, ax=new_figure().subplots()) for env in (None, opened)]
+    np.testing.assert_array_equal(*(ax.images[0].get_array() for ax in drawn))
+
+
+def test_the_cumulative_curve_ends_at_the_sum_of_returns():
+    agent = QLearning(gym.make("rlsuite/Grid-v0", layout="cliff"), seed=0).learn(5000)
+    ax = rlsuite.plot.learning_curves(agent, y="cumulative", ax=new_figure().subplots())
+    assert ax.lines[0].get_ydata()[-1] == agent.history.returns.sum()
+
+
+def test_recording_while_learning_changes_nothing_that_is_learned(tmp_path):
+    filmed, unseen = (QLearning(gym.make("rlsuite/Grid-v0", layout="cliff"), seed=0) for _ in "ab")
+    rlsuite.record(filmed.learn(7), None, tmp_path / "a.gif", learn=50_000)
+    np.testing.assert_array_equal(filmed.q, unseen.learn(50_007).q)
+    with Image.open(tmp_path / "a.gif") as film:
+        assert film.n_frames == 24 + 14  # The shortest path has 13 steps.
