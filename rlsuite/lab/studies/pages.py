@@ -28,6 +28,8 @@ _COLUMNS = {
 }
 _LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
 _MOST_COMPARED = 8
+#: The envs share this much room for animations, though each may have one.
+_FILM_BYTES = 20_000_000
 
 
 def study_report(results: Results) -> Report:
@@ -78,6 +80,8 @@ def _add_aggregates(report: Report, runs: pd.DataFrame, colours: dict[str, int])
         envs: [agent for agent, own in covered.items() if set(envs) <= set(own)]
         for envs in covered.values()
     }
+    compared = {agent for agents in groups.values() if len(agents) > 1 for agent in agents}
+    groups = {e: agents for e, agents in groups.items() if agents[1:] or agents[0] not in compared}
     for envs, agents in groups.items():
         rows = scored[scored.agent.isin(agents) & scored.env.isin(envs)]
         resamples = int(np.clip(4e7 // len(rows), 200, 2000))
@@ -167,7 +171,9 @@ def add_envs(report: Report, results: Results) -> None:
             for run in [min(runs, key=lambda run: run.seed)]
             if run.animation
         }
-        report.animations(films)
+        sizes = np.cumsum([len(film) for film in films.values()])
+        fitting = max(1, int(np.searchsorted(sizes, _FILM_BYTES / len(by_env))))
+        report.animations(dict(list(films.items())[:fitting]))
 
 
 def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:
