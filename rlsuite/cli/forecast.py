@@ -100,5 +100,5 @@ def forecast(
         raise ValueError(_with_flags(str(error))) from error
     print()
     print_table(result.scores.reset_index().to_dict("records"))
-    print("\nThe forecast is the Mixture's.")
+    print(f"\nThe forecast is the Mixture's.\n{result.energy}")
     print(f"Wrote {', '.join(FILES)} in {out}")

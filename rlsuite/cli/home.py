@@ -107,4 +107,6 @@ def home(
     print_table(table[shown].round(2).to_dict("records"))
     if len(names) > 1 and not year:
         print("The yearly saving is estimated from the test weeks.")
+    for paragraph in table.attrs["advice"]:
+        print(f"\n{paragraph}")
     print(f"\nWrote {out / 'report.html'} and {out / 'results.csv'}")

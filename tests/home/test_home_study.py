@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 import rlsuite
 from rlsuite.agents import Thermostat
 from rlsuite.cli import app
+from rlsuite.lab.home.savings import savings
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +89,10 @@ def test_real_sensor_logs_predict_presence(real_data):
 def test_the_command_prices_a_battery_and_names_missing_seasons(tmp_path, spot_prices):
     spot_prices.to_csv(tmp_path / "prices.csv", index_label="time")
     (tmp_path / "a.toml").write_text("[pv]\n")
-    (tmp_path / "b.toml").write_text('name = "<b>with</b>"\n[pv]\n[battery]\n')
-    options = "--steps 2000 --step-minutes 60 --surcharge 0.2 --classifier logistic".split()  # noqa: SIM905
+    (tmp_path / "b.toml").write_text(
+        'name = "<b>with</b>"\n[pv]\n[battery]\n[tariff]\nexport_per_kwh = 0.01\n'
+    )
+    options = "--steps 2000 --step-minutes 60 --surcharge 0.2".split()  # noqa: SIM905
     files = [tmp_path / "a.toml", tmp_path / "b.toml", "--prices", tmp_path / "prices.csv"]
     done = CliRunner().invoke(
         app, ["home", *map(str, files), "--out", str(tmp_path), *options], catch_exceptions=False
@@ -104,6 +107,22 @@ def test_the_command_prices_a_battery_and_names_missing_seasons(tmp_path, spot_p
     page = (tmp_path / "report.html").read_text()
     assert "no test week in winter or spring or autumn" in page
     assert "<b>with" not in page
+    assert "Unusual days" not in page
+    ten_years = f"Ten years come to {10 * table['yearly_saving'][6]:,.0f} "
+    for text in done.stdout, page.partition("Yearly saving")[2].partition("<table")[0]:
+        assert "is given the [tariff]" in text
+        assert ten_years in text
+
+
+def test_savings_are_weighted_by_week_or_summed_over_the_year():
+    def logs(*costs):
+        days = [pd.date_range("2024-01-01", periods=len(c), tz="Europe/Paris") for c in costs]
+        return {"rules": [pd.DataFrame({"cost": c}, d) for c, d in zip(costs, days, strict=True)]}
+
+    weeks = savings(logs([3] * 7, [2] * 7), logs([1] * 7, [3] * 7), np.array([40, 12]))
+    assert weeks.loc["rules"].tolist() == [1008, 532, 476, -7, 14, 4760]
+    year = savings(logs([2] * 365), logs([0] * 7 + [1] * 358), None)
+    assert year.loc["rules"].tolist() == [730, 358, 372, 7, 14, 3720]
 
 
 def test_a_year_that_the_prices_do_not_cover_fails_before_any_work(tmp_path, spot_prices):

@@ -20,11 +20,27 @@ def test_it_forecasts_to_the_end_of_the_next_local_day(town, days, first, steps)
 
 def test_the_backtest_is_what_the_live_forecast_would_have_been(town):
     frame = town(40.5)
-    whole = rlsuite.forecast(frame, issue_time="12:00", backtest=20).backtest.set_index("time")
+    result = rlsuite.forecast(frame, issue_time="12:00", backtest=20)
+    whole, energies = result.backtest.set_index("time"), result.energy.backtest["expected"]
     for end in 26 * 24 + 12, 33 * 24 + 13:
-        live = rlsuite.forecast(frame[:end]).forecast.set_index("time")
+        earlier = rlsuite.forecast(frame[:end])
+        live = earlier.forecast.set_index("time")
         tomorrow = live[live.index.day == live.index[-1].day]
         np.testing.assert_allclose(tomorrow, whole.loc[tomorrow.index, BAND], rtol=1e-9)
+        start = tomorrow.index[0]
+        assert earlier.energy.by_day[start.date()] == pytest.approx(energies[start], rel=1e-9)
+
+
+def test_the_expected_energy_counts_the_spikes_that_medians_leave_out():
+    # 1 kW, and 5 kW more a fifth of the time: a median of 1 kW and a mean of 2 kW.
+    times = pd.date_range("2024-01-01", periods=48 * 90, freq="30min", tz="UTC")
+    load = 1.0 + 5 * (np.random.default_rng(0).random(len(times)) < 0.2)
+    result = rlsuite.forecast(pd.DataFrame({"time": times, "Load (kW)": load}), learner="none")
+    energy, sums = result.energy, result.energy.backtest.sum()
+    assert result.scores["bias %"]["Mixture"] < -30
+    assert (energy.expected, energy.unit) == (pytest.approx(48, rel=0.1), "kWh")
+    assert sums["actual"] == pytest.approx(result.backtest["actual"].sum() / 2)
+    assert sums["expected"] == pytest.approx(sums["actual"], rel=0.05)
 
 
 def test_later_load_and_temperature_change_no_earlier_forecast(town):
@@ -93,6 +109,9 @@ def test_awkward_series_get_sensible_forecasts(town, change):
     assert (band["q10"] <= band["forecast"]).all()
     assert (band["forecast"] <= band["q90"]).all()
     assert band["forecast"].between(load.min() - reach / 2, load.max() + reach / 2).all()
+    mean = result.energy.expected / len(band)
+    assert load.min() - reach / 2 <= mean <= load.max() + reach / 2
+    assert "nan" not in str(result.energy)
     assert result.scores["steps"]["Mixture"] == result.backtest["actual"].count()
     assert result.scores["MAE"]["Mixture"] <= 2 * result.scores["MAE"]["Yesterday"] + 1e-9
 
@@ -109,10 +128,13 @@ def test_the_command_writes_files_that_bear_out_its_scores(town, command, tmp_pa
     levels = {"q10": 0.1, "forecast": 0.5, "q90": 0.9}
     losses = [mean_pinball_loss(tested["actual"], tested[k], alpha=q) for k, q in levels.items()]
     mape = mean_absolute_percentage_error(tested["actual"], tested["forecast"])
-    assert [float(row[3]), float(row[6])] == pytest.approx([100 * mape, np.mean(losses)], rel=1e-3)
+    assert [float(row[3]), float(row[7])] == pytest.approx([100 * mape, np.mean(losses)], rel=1e-3)
+    bias = tested["forecast"].sum() / tested["actual"].sum() - 1
+    assert float(row[6]) == pytest.approx(100 * bias, rel=1e-3)
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "<b>" not in page
     assert "Operator" in page
+    assert next(line for line in printed.splitlines() if line.startswith("Expected energy")) in page
 
 
 def test_the_command_names_its_own_options(town, command, tmp_path):

@@ -1,6 +1,7 @@
 """From clock readings to UTC, through clock changes."""
 
 import datetime
+import difflib
 import re
 import zoneinfo
 from typing import Any
@@ -31,9 +32,12 @@ def zone_named(name: Any) -> datetime.tzinfo:
     except (KeyError, OSError, ValueError):
         known = {key.lower(): key for key in zoneinfo.available_timezones()}
     if text.lower() not in known:
+        spellings = {key.rpartition("/")[2]: zone for key, zone in sorted(known.items())} | known
+        close = difflib.get_close_matches(text.lower(), spellings, n=1, cutoff=0.8)
+        hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
         raise ValueError(
-            f"Unknown time zone {name!r}. Give a name such as Europe/Paris or America/Chicago, "
-            "or an offset such as UTC+1."
+            f"Unknown time zone {name!r}.{hint} Give a name such as Europe/Paris or "
+            "America/Chicago, or an offset such as UTC+1."
         )
     return zoneinfo.ZoneInfo(known[text.lower()])
 

@@ -30,7 +30,7 @@ def read_inputs(
     temperature_timezone: Any,
     **options: Any,
 ) -> Inputs:
-    """Read everything. `reading` goes to `SeriesReader`, and `options` to its `series`."""
+    """Read everything. `reading` holds the options about a file, and `options` those about load."""
     reader, notes = None, []
     if isinstance(source, TimeSeries):
         if given := [name for name, value in (reading | options | {"load": load}).items() if value]:

@@ -27,8 +27,11 @@ def forecast_report(result: Forecast) -> Report:
     report.section(
         "The forecast",
         f"It peaks at {cell_text(peak['forecast'])}{unit} on {peak['time']:%A %d %B %Y at %H:%M}. "
+        "The forecast is a median: the load is as likely to lie above it as below. "
         "The load should fall within the band four times in five.",
     )
+    for line in str(result.energy).splitlines():
+        report.text(line)
     report.figures({"The last days and the forecast": forecast_figure(result)})
 
     report.section("The backtest", next(n for n in result.notes if n.startswith("Backtest:")))
@@ -79,9 +82,10 @@ def add_scores(report: Report, result: Forecast) -> None:
     report.table(
         result.scores.reset_index().to_dict("records"),
         f"Ranked by {ranking}. Scaled MAE divides each error by the usual error of repeating "
-        "yesterday, and skill is the share of that forecast's error that is saved. Pinball loss is "
-        "the mean over the 10%, 50% and 90% quantiles, and coverage should be 80%. "
-        "Gaps are not scored.",
+        "yesterday, and skill is the share of that forecast's error that is saved. Bias is the sum "
+        "of the errors as a share of the load, and is negative for a forecast that is too low. "
+        "Pinball loss is the mean over the 10%, 50% and 90% quantiles, and coverage should be "
+        "80%. Gaps are not scored.",
     )
 
 
@@ -109,7 +113,12 @@ def _band_figure(series: TimeSeries, forecast: Any, measured: Any) -> Figure:
     axes.plot(measured["time"], measured["actual"], color=_INK, linewidth=1.1, label="load")
     marker = "o" if len(forecast) < 4 else None
     axes.plot(
-        times, forecast["forecast"], color=blue, linewidth=1.6, marker=marker, label="forecast"
+        times,
+        forecast["forecast"],
+        color=blue,
+        linewidth=1.6,
+        marker=marker,
+        label="median forecast",
     )
     band = forecast["q10"], forecast["q90"]
     axes.fill_between(times, *band, color=blue, alpha=0.2, linewidth=0, label="10% to 90%")

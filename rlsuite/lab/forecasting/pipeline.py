@@ -16,6 +16,7 @@ from rlsuite.core.files import StrPath
 from rlsuite.core.progress import Progress
 from rlsuite.core.timeseries import TimeSeries
 from rlsuite.envs.load import sources
+from rlsuite.lab.forecasting.energy import expected_energy
 from rlsuite.lab.forecasting.general import agent_options, forecasts_of
 from rlsuite.lab.forecasting.inputs import read_inputs, unit_of_temperature
 from rlsuite.lab.forecasting.result import FILES, MAIN, Forecast
@@ -86,7 +87,7 @@ def forecast(
     temperature_timezone : str, optional
         The zone of a temperature file's stamps, if they state none and are not local.
     learner : str or estimator, optional
-        The mixture's scikit-learn regressor, or "none".
+        The mixture's scikit-learn regressor, a short name such as "forest", or "none".
     agents : names, or a mapping of names to options
         Other agents to train on the days before the backtest and score beside the rest.
     seed : int
@@ -96,6 +97,9 @@ def forecast(
     Returns
     -------
     Forecast
+        Its `forecast` and `backtest` are the tables of the two CSV files, in which the column
+        `forecast` is a median. `energy.expected` is the total to expect over the forecast,
+        `scores` has a row for each model, and `notes` says what was read. `write(out)` saves it.
     """
     others, perfect_weather = agent_options(agents), checks.flag("perfect_weather", perfect_weather)
     _protect_inputs(out, source, temperature, operator)
@@ -152,7 +156,8 @@ def forecast(
     for name, baseline in ("Yesterday", Yesterday), ("Last week", LastWeek):
         start = max(plan.first - _SETTLING_DAYS, 0)
         table[name] = _replay(baseline(env, seed=seed), start)[0]
-    del env, issues  # A second replay needs their memory.
+    issues = issues._replace(observation=np.empty(0))
+    del env  # A second replay needs the memory of the observations.
     coming = bands
     if covered or perfect_weather:
         blind: Any = make(split="all", quantiles=LEVELS, perfect_weather=False).unwrapped
@@ -167,6 +172,7 @@ def forecast(
     result = Forecast(
         forecast=_frame(live, coming[plan.live]),
         backtest=_frame(tested, forecasts[MAIN]).assign(actual=actual),
+        energy=expected_energy(bands[..., 1], coming[..., 1], issues, plan),
         scores=score_table(actual, naive, scale, forecasts),
         points=pd.DataFrame(
             {k: v[:, 1] if v.ndim > 1 else v for k, v in forecasts.items()}, tested

@@ -7,6 +7,7 @@ from typing import Any
 
 from rlsuite.core.files import StrPath
 from rlsuite.core.timeseries import TimeSeries
+from rlsuite.lab.forecasting.energy import Energy
 from rlsuite.lab.report import Report, write_csv
 
 MAIN = "Mixture"
@@ -21,8 +22,12 @@ class Forecast:
     ----------
     forecast : DataFrame
         The local `time` at which each step starts, and its `forecast`, `q10` and `q90`.
+        `forecast` is a median, so the sum of a spiky load's falls short. Use `energy` for totals.
     backtest : DataFrame
         The same, and `actual`, which is empty where the step was not measured.
+    energy : Energy
+        The `expected` total of the forecast, its parts `by_day`, their `unit`, and a `backtest`
+        of that estimate.
     scores : DataFrame
         A row for each model, best first.
     points : DataFrame
@@ -37,6 +42,7 @@ class Forecast:
 
     forecast: Any
     backtest: Any
+    energy: Energy
     scores: Any
     points: Any
     weights: Mapping[str, float]
@@ -62,6 +68,5 @@ class Forecast:
         return self._report()._repr_html_()
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [*self.notes, "", self.scores.to_string(float_format="{:.4g}".format, na_rep="–")]
-        )
+        scores = self.scores.to_string(float_format="{:.4g}".format, na_rep="–")
+        return "\n".join([*self.notes, "", scores, "", str(self.energy)])

@@ -47,7 +47,7 @@ def score_table(actual: Array, naive: Array, scale: Array, forecasts: Mapping[st
             continue
         load, errors = actual[scored], np.abs(actual - point)[scored]
         naive_error, kept = np.abs(actual - naive)[scored].mean(), usual[scored]
-        relative = not small and kept.any()
+        relative, size = not small and kept.any(), np.abs(load).sum()
         rows[name] = {
             "MAE": errors.mean(),
             "RMSE": math.sqrt((errors**2).mean()),
@@ -56,6 +56,7 @@ def score_table(actual: Array, naive: Array, scale: Array, forecasts: Mapping[st
             "skill %": round(100 - 100 * errors.mean() / naive_error, 9)
             if naive_error
             else math.nan,
+            "bias %": round(100 * (point - actual)[scored].sum() / size, 9) if size else math.nan,
             "pinball": math.nan,
             "coverage %": math.nan,
             "steps": int(scored.sum()),

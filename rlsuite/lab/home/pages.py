@@ -33,7 +33,7 @@ def write_report(
     path: Path,
     results: list[HouseResult],
     table: pd.DataFrame,
-    occupants: OccupantResult,
+    occupants: OccupantResult | None,
     notes: list[str],
     fitted_model: bool,
 ) -> None:
@@ -67,11 +67,12 @@ def write_report(
     if notes:
         report.details("What was read", "\n\n".join(notes))
     if len(results) > 1:
-        _savings(report, table, period)
+        _savings(report, results, table.attrs["advice"], period)
     for result in results:
         _house(report, result, table[table["house"] == result.house.name], period)
-    _presence(report, occupants, results[0])
-    _unusual(report, occupants)
+    if occupants is not None:
+        _presence(report, occupants, results[0])
+        _unusual(report, occupants)
     report.write(path)
 
 
@@ -84,15 +85,32 @@ def _rows(table: pd.DataFrame, names: dict[str, str]) -> list[dict[str, Any]]:
     return list(shown.rename(columns=names).to_dict("records"))
 
 
-def _savings(report: Report, table: pd.DataFrame, period: str) -> None:
+def _savings(report: Report, results: list[HouseResult], advice: list[str], period: str) -> None:
     how = (
         " It is an estimate, in which each test week stands for the weeks of the year that are "
         "most like it in warmth and sun. With a year of inputs, --year plays every day."
     ) * (period != "year")
-    first = table["house"].iloc[0]
+    first = results[0].house.name
     report.section("Yearly saving", f"How much less each house pays than “{first}”.{how}")
-    saved = table[table["house"] != first].pivot_table("yearly_saving", "house", "controller")
-    report.table(saved[list(CONTROLLERS)].round(0).reset_index().to_dict("records"))
+    for paragraph in advice:
+        report.text(paragraph)
+    for result in results[1:]:
+        saved = result.saved_against(results[0], period == "year")
+        report.table(
+            (
+                {
+                    "controller": row.Index,
+                    f"“{first}” pays": round(row.first_cost),
+                    f"“{result.house.name}” pays": round(row.cost),
+                    "yearly saving": round(row.saving),
+                    "in the worst week": f"{row.worst_week:z,.2f}",
+                    "in the best week": f"{row.best_week:z,.2f}",
+                    "in ten years": round(row.ten_years),
+                }
+                for row in saved.itertuples()
+            ),
+            f"What “{result.house.name}” saves",
+        )
 
 
 def _house(report: Report, result: HouseResult, table: pd.DataFrame, period: str) -> None:
@@ -113,7 +131,8 @@ def _house(report: Report, result: HouseResult, table: pd.DataFrame, period: str
     days = {name: each[coldest] for name, each in logs.items()}
     start = days["optimum"].index[0] + pd.Timedelta(days=2)
     days = {name: log[start : start + pd.Timedelta(days=2)] for name, log in days.items()}
-    report.figures({"Two days of each controller": _days(days, result.house)})
+    caption = f"Two days of each controller, from {start:%A %d %B %Y}"
+    report.figures({caption: _days(days, result.house)})
     report.table(
         [
             {
@@ -186,12 +205,13 @@ def _days(logs: dict[str, pd.DataFrame], house: House) -> Figure:
             ax.plot(times, shown[column], color=_COLOURS[name], label=name, linewidth=1.2)
             ax.set_ylabel(label)
     if house.heat_pump:
-        axes[0].fill_between(times, first["low_c"], first["high_c"], step="post", color="#eeede8")
+        band = first["low_c"], first["high_c"]
+        axes[0].fill_between(times, *band, step="post", color="#eeede8", label="comfort band")
         airs = pd.concat([log["air_c"] for log in logs.values()])
         axes[0].set_ylim(airs.min() - 1, airs.max() + 1)
-    axes[-1].xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%a %H:%M"))  # type: ignore[no-untyped-call]
+    axes[-1].xaxis.set_major_formatter(matplotlib.dates.DateFormatter("%H:%M\n%a %d %b"))  # type: ignore[no-untyped-call]
     handles = axes[0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside upper center", ncols=len(logs), frameon=False)
+    figure.legend(*handles, loc="outside upper center", ncols=len(logs) + 1, frameon=False)
     for ax in top, *axes:
         ax.margins(x=0)
         _bare(ax)

@@ -80,7 +80,8 @@ def predict_presence(
     log : path or DataFrame
         What `read_home_log` takes. Every other column counts as a sensor.
     classifier : str, dict or estimator
-        A short name, or any scikit-learn classifier or pipeline.
+        A short name such as "boosting", "forest", "tree" or "logistic", or any scikit-learn
+        classifier or pipeline.
     column : str, optional
         The column that is above zero when someone is in. By default one named like "present".
     test_share : float

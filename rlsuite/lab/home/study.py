@@ -26,6 +26,7 @@ from rlsuite.envs.home.house import House, HouseSource, read_house
 from rlsuite.envs.home.series import file_options
 from rlsuite.lab.home.logs import home_log, read_home_log
 from rlsuite.lab.home.presence import PresenceForecast, predict_presence
+from rlsuite.lab.home.savings import WHY_SAVINGS_DIFFER, savings, verdict
 from rlsuite.lab.home.training import EnvMaker, Trained, known_learners, train, week_seeds
 from rlsuite.lab.home.unusual import DETECTORS, unusual_days
 from rlsuite.lab.report import write_csv
@@ -53,6 +54,12 @@ class HouseResult:
     def chosen(self) -> Trained:
         """The learned controller that did best on the validation weeks."""
         return min(self.trained, key=lambda each: each.validation_total)
+
+    def saved_against(self, first: "HouseResult", year: bool) -> pd.DataFrame:
+        """Return what this house saves under each controller."""
+        core = home_of(self.env)
+        weeks = None if year else core.calendar.weeks_stood_for(core.world.first_hours)
+        return savings(first.logs, self.logs, weeks)
 
 
 @dataclass
@@ -89,7 +96,7 @@ def compare_homes(
     ----------
     *houses : str, path, dict or House
         By default the all-electric preset. Several share the first one's occupants, comfort, tariff
-        and forecasts, and `yearly_saving` is counted from the first.
+        and forecasts, and `yearly_saving` is counted from the first under the same controller.
     out : path, optional
         The folder for report.html and results.csv.
     tariff : dict, optional
@@ -105,7 +112,8 @@ def compare_homes(
         Whether MPC fits its thermal model to logs of the training weeks.
     sensors : path, DataFrame or dict, optional
         A sensor log to learn the occupants from, in place of a simulated one. A dict holds the
-        "file", the "column" of presence and the options of `read_home_log`.
+        "file", the "column" of presence and the options of `read_home_log`. Several houses are
+        compared without learning the occupants, unless this is given.
     classifier, detector : str, dict or estimator
         As for `predict_presence` and `unusual_days`.
     seed : int
@@ -118,7 +126,8 @@ def compare_homes(
     Returns
     -------
     DataFrame
-        The table of results.csv.
+        The table of results.csv. With several houses, ``attrs["advice"]`` lists what the report
+        says beside the savings.
     """
     for name in options.keys() - set(_ENV_OPTIONS):
         raise TypeError(checks.unknown("option", name, _ENV_OPTIONS))
@@ -128,19 +137,21 @@ def compare_homes(
     steps = None if steps is None else checks.integer("steps", steps, 1)
     estimators.classifier(classifier)
     estimators.build("detector", detector, DETECTORS)
-    specs, notes = _on_equal_terms(houses or ("all_electric",), tariff or {})
+    specs, overridden = _on_equal_terms(houses or ("all_electric",), tariff or {})
     makers = [_env_maker(house, options) for house in specs]
     span = "year" if year else "test"
     results = [
         HouseResult(h, make(span, "continuous")) for h, make in zip(specs, makers, strict=True)
     ]
     makers[0]("train", "continuous")
-    notes = home_of(results[0].env).notes + notes
-    if verbose and notes:
-        print(*notes, sep="\n", file=sys.stderr)
+    notes = home_of(results[0].env).notes
+    if verbose and (notes or overridden):
+        print(*notes, *overridden, sep="\n", file=sys.stderr)
     stage = functools.partial(_stage, verbose)
-    with stage("Learning the occupants"):
-        occupants = _learn_occupants(makers[0], sensors, classifier, detector, seed)
+    occupants = None
+    if len(results) == 1 or sensors is not None:
+        with stage("Learning the occupants"):
+            occupants = _learn_occupants(makers[0], sensors, classifier, detector, seed)
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
 
@@ -162,18 +173,18 @@ def compare_homes(
             with stage(f"{label}Playing {name}", bar=not year) as show:
                 result.logs[name] = play_all(controller, env, seed, show)
         result.bounds = [home_optimum(result.env, s).bound for s in week_seeds(result.env, seed)]
-    beliefs = {}
-    if not isinstance(occupants.presence, str):
+    if occupants is not None and not isinstance(occupants.presence, str):
         beliefs = {
             "always at home": np.ones(PRESENCE_SHAPE),
             "classifier": occupants.presence.table,
         }
-    for name, table in beliefs.items():
-        with stage(f"Pricing presence: {name}") as show:
-            controller = MPC(makers[0]("train", "continuous"), presence=table)
-            occupants.logs[name] = play_all(controller, makers[0]("test", "continuous"), seed, show)
+        for name, belief in beliefs.items():
+            with stage(f"Pricing presence: {name}") as show:
+                mpc = MPC(makers[0]("train", "continuous"), presence=belief)
+                occupants.logs[name] = play_all(mpc, makers[0]("test", "continuous"), seed, show)
 
     table = results_table(results, year)
+    table.attrs["advice"] = _advice(results, year, overridden)
     if out is not None:
         from rlsuite.lab.home.pages import write_report
 
@@ -224,17 +235,15 @@ def results_table(results: list[HouseResult], year: bool) -> pd.DataFrame:
         table["bound"], table["period"] = np.mean(result.bounds), "year" if year else "week"
         tables.append(table.assign(house=result.house.name))
         if len(results) > 1:
-            tables[-1]["yearly_saving"] = _yearly_cost(results[0], year) - _yearly_cost(
-                result, year
-            )
+            tables[-1]["yearly_saving"] = result.saved_against(results[0], year)["saving"]
     return pd.concat(tables).reset_index()
 
 
-def _yearly_cost(result: HouseResult, year: bool) -> pd.Series:
-    core = home_of(result.env)
-    weeks = 1.0 if year else core.calendar.weeks_stood_for(core.world.first_hours)
-    costs = {name: [log["cost"].sum() for log in logs] for name, logs in result.logs.items()}
-    return pd.DataFrame(costs).mul(weeks, axis=0).sum()
+def _advice(results: list[HouseResult], year: bool, overridden: list[str]) -> list[str]:
+    """Return the paragraphs that belong beside the yearly savings."""
+    first, *others = results
+    lines = [verdict(r.house.name, first.house.name, r.saved_against(first, year)) for r in others]
+    return [*overridden, *lines, WHY_SAVINGS_DIFFER] if others else []
 
 
 def _on_equal_terms(
@@ -252,7 +261,12 @@ def _on_equal_terms(
         for table in _SHARED_TABLES:
             if getattr(house, table) != getattr(first, table):
                 changes[table] = getattr(first, table)
-                notes.append(f"{house.name} is given the [{table}] of {first.name}.")
+        if changes:
+            notes.append(
+                f"“{house.name}” is given the {' and '.join(f'[{table}]' for table in changes)} "
+                f"of “{first.name}” in place of its own, so the saving leaves out that difference. "
+                "To price it, run each house alone and compare the costs."
+            )
         if house.name in [other.name for other in equal]:
             changes["name"] = f"{house.name} {len(equal) + 1}"
         equal.append(house.model_copy(update=changes))

@@ -45,9 +45,11 @@ def unusual_days(
     log : path or DataFrame
         What `read_home_log` takes.
     detector : str, dict or estimator
-        One of `DETECTORS`, which flag 3% of the days, or any scikit-learn outlier detector.
+        "isolation_forest", "local_outlier_factor", "one_class_svm" or "elliptic_envelope", which
+        flag 3% of the days, or any scikit-learn outlier detector.
     columns : list of str, optional
-        What to watch. By default the `METERS` of a simulated log, and everything in another.
+        What to watch. By default `load_kwh`, `heat_pump_kwh`, `water_heater_kwh`, `pv_kwh` and
+        `air_c` in a simulated log, and everything in another.
     given : list of str, optional
         What explains them. By default `outdoor_c` and `sun_kw`, if the log has them, and in a
         simulated log `present`.
