@@ -38,9 +38,10 @@ def test_the_expected_energy_counts_the_spikes_that_medians_leave_out():
     result = rlsuite.forecast(pd.DataFrame({"time": times, "Load (kW)": load}), learner="none")
     energy, sums = result.energy, result.energy.backtest.sum()
     assert result.scores["bias %"]["Mixture"] < -30
-    assert (energy.expected, energy.unit) == (pytest.approx(48, rel=0.1), "kWh")
+    # A day's energy has a standard deviation of 6.9 kWh, and its estimate about half of that.
+    assert (energy.expected, energy.unit) == (pytest.approx(48, abs=10), "kWh")
     assert sums["actual"] == pytest.approx(result.backtest["actual"].sum() / 2)
-    assert sums["expected"] == pytest.approx(sums["actual"], rel=0.05)
+    assert sums["expected"] == pytest.approx(sums["actual"], rel=0.02)
 
 
 def test_later_load_and_temperature_change_no_earlier_forecast(town):

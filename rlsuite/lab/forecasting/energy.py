@@ -15,7 +15,8 @@ from rlsuite.envs.load.issues import Issues
 from rlsuite.lab.forecasting.schedule import Schedule
 from rlsuite.lab.report import cell_text
 
-_REMEMBERED_DAYS = 56
+#: Two whole weeks. A longer memory lags behind the forecaster, whose medians fall as it learns.
+_REMEMBERED_DAYS = 14
 #: An error counts for at most this many usual ones, so that a faulty reading cannot swamp the rest.
 _WILDEST = 50
 
@@ -48,7 +49,7 @@ class Energy:
         miss = (self.backtest["expected"] - self.backtest["actual"]).abs().mean()
         return (
             f"Expected energy: {self._amount(self.expected)} over the forecast{split}. Use this "
-            "as the total: each step's forecast is a median, and medians do not add up.\n"
+            "as the total: the forecast of each step is a median, and medians do not add up.\n"
             f"In the backtest, {self._amount(actual)} was measured. The expected energy came to "
             f"{self._beside(expected, actual)} and the medians to {self._beside(medians, actual)}. "
             f"One day's expected energy was off by {self._amount(miss)} on average."
