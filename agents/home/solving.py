@@ -20,6 +20,8 @@ from rlsuite.core.progress import Progress
 _TINY = 1e-7
 _LONGEST_WHOLE_DAYS, _STAGE_DAYS, _AHEAD_DAYS = 35, 7, 5
 _GUIDED_ROUNDS, _SWEEPS, _STRETCHES_APART = 6, 3, 4
+#: Longer stages have fewer priced joins, and so a better bound, but take longer to branch on.
+_BRANCHED_DAYS = 1, 1.5, 2.5
 #: Up to this many binary variables, branching on the whole programme can pay.
 _FEW_BINARIES = 200
 #: Branching stops here. Its bound is still true, but may be loose.
@@ -187,11 +189,12 @@ def solve_within(model: Model, tolerance: float, day: int, guide: Guide) -> Solu
         # The next guide sees what this one's choices cost the other devices.
         prices = prices + (solver.duals() - prices) / (round_ + 3)
         x = solver.crossed(x, rival)
-    for _ in range(_SWEEPS):
-        x = solver.swapped(x) if model.cost @ x - bound > tolerance else x
-    if model.cost @ x - bound > tolerance:
-        proved, values = _Stages(model, day).branch(duals, tolerance / 2)
-        x, bound = solver.crossed(x, solver.completed(values)), max(bound, proved)
+    for days in _BRANCHED_DAYS:
+        for _ in range(_SWEEPS):
+            x = solver.swapped(x) if model.cost @ x - bound > tolerance else x
+        if model.cost @ x - bound > tolerance:
+            proved, values = _Stages(model, round(days * day)).branch(duals, tolerance / 2)
+            x, bound = solver.crossed(x, solver.completed(values)), max(bound, proved)
     found = Solution(x, bound)
     return solver.branch(found, tolerance) if solver.binary.size <= _FEW_BINARIES else found
 
