@@ -170,7 +170,8 @@ def _axes(ax: Axes | None, **figure: Any) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(**{"layout": "constrained"} | figure).add_subplot()
+    figure.setdefault("layout", "constrained")
+    return pyplot.figure(**figure).add_subplot()
 
 
 def _groups(agents: Any) -> dict[str, list[Agent]]:
