@@ -1,6 +1,7 @@
 """Bandits in a study: they are ranked by their play while learning, and played many at once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,10 @@ class BanditRunner(Runner):
         """Yield a result for each seed, from one compiled call if the pair allows it."""
         if self.pair.at_once > 1:
             try:
-                return iter(self._together(seeds, filmed))
+                results = []
+                for _, alike in groupby(seeds, self.pair.first_seeds.__contains__):
+                    results += self._together(list(alike), filmed)
+                return iter(results)
             except ValueError:  # Run one by one, each failure is recorded with its cause.
                 pass
         return super().runs(seeds, filmed)
@@ -58,7 +62,11 @@ class BanditRunner(Runner):
     def regret_columns(self, agent: Any, score: Score) -> dict[str, Any]:
         """Return the exact regret of every pull, and the length of an episode."""
         pulls = float(score.lengths.mean())
-        return {"cumulative_regret": _regret_so_far(agent), "episode_steps": pulls}
+        return {
+            "cumulative_regret": _regret_so_far(agent),
+            "episode_steps": pulls,
+            "sampled": False,
+        }
 
     def film(self, agent: Any, env: Any, seed: int) -> bytes | None:
         """Film a bandit agent's first episode, which shows more than the arm that it settles on."""
@@ -89,13 +97,17 @@ class BanditRunner(Runner):
 
     def _together(self, seeds: Sequence[int], filmed: int | None) -> list[Result]:
         pair, steps = self.pair, self.pair.budget.steps or 0
-        began, every = work_clock(), evaluation_interval(pair.budget)
+        every = evaluation_interval(pair, seeds[0])
         marks = list(range(every, steps + 1, every)) if every else []
         # Without a report nobody reads the curve, and it would cost more than the pulls.
         stride = _curve_interval(steps)
         edges = [] if filmed is None else list(range(stride, steps + 1, stride))
         agent, stops = pair.build(pair.env.make(seeds[0]), seeds[0]), sorted({*marks, *edges})
         fresh = pair.env.fresh_problems
+        if filmed is not None and not self._warm:  # The first call loads code.
+            play_runs(agent, 1, 1, fresh_problems=fresh)
+            self._warm = True
+        began = work_clock()
         runs = play_runs(agent, seeds, steps, fresh_problems=fresh, checkpoints=stops)
         seconds, episodes = (work_clock() - began) / len(seeds), len(runs.episode_ends)
         train = np.empty((len(seeds), len(edges), 2))
@@ -104,26 +116,29 @@ class BanditRunner(Runner):
         greedy[..., 0], greedy[..., 1] = marks, np.multiply(marks, seconds / steps)
         greedy[..., 2] = runs.greedy_returns[:, np.searchsorted(stops, marks)]
         final = runs.greedy_returns[:, -1]
-        columns = {
-            "mean_return": final,
-            "optimum": runs.optimum,
-            "regret": runs.optimum - final,
-            "train_return": runs.episode_returns.sum(axis=1) / (episodes or np.nan),
-            "cumulative_regret": runs.regrets[:, -1],
-        }
-        shared: dict[str, Any] = {
-            "standard_error": 0.0,
-            "steps": steps,
-            "episodes": episodes,
-            "seconds": seconds,
-            "reference": runs.reference,
-            "episode_steps": step_limit(agent.env, None),
-        }
-        rows = (
-            dict(zip(columns, row, strict=True), **shared)
-            for row in np.transpose([*columns.values()]).tolist()
-        )
-        results = list(map(Result, seeds, rows, train, greedy))
+        train_returns = runs.episode_returns.sum(axis=1) / (episodes or np.nan)
+        columns = final, runs.optimum, train_returns, runs.regrets[:, -1]
+        reference, episode_steps = runs.reference, step_limit(agent.env, None)
+        rows = [
+            {
+                "mean_return": mean,
+                "standard_error": 0.0,
+                "optimum": optimum,
+                "regret": optimum - mean,
+                "train_return": train_return,
+                "cumulative_regret": regret,
+                "steps": steps,
+                "episodes": episodes,
+                "seconds": seconds,
+                "reference": reference,
+                "episode_steps": episode_steps,
+            }
+            for mean, optimum, train_return, regret in zip(
+                *(c.tolist() for c in columns), strict=True
+            )
+        ]
+        curves: Any = (each if each.size else repeat(each[0]) for each in (train, greedy))
+        results = list(map(Result, seeds, rows, *curves))
         if filmed is not None and filmed in seeds:
             results[seeds.index(filmed)].animation = self.film(agent, agent.env, filmed)
         return results

@@ -15,7 +15,9 @@ _LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "*": "{*}",
     "±": r"$\pm$",
     "–": "--",
+    "†": r"$\dagger$",
 }
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 
 
 def html(columns: list[str], rows: list[list[str]]) -> str:
@@ -31,25 +33,29 @@ def html(columns: list[str], rows: list[list[str]]) -> str:
     )
 
 
-def markdown(columns: list[str], rows: list[list[str]]) -> str:
-    """Return a table in GitHub's Markdown."""
+def markdown(columns: list[str], rows: list[list[str]], note: str = "") -> str:
+    """Return a table in GitHub's Markdown, with a note under it."""
+
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
 
     def line(cells: list[str]) -> str:
-        escaped = (
-            re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(cell.split())) for cell in cells
-        )
-        return f"| {' | '.join(escaped)} |\n"
+        return f"| {' | '.join(map(escaped, cells))} |\n"
 
-    return line(columns) + "|---" + "|--:" * (len(columns) - 1) + "|\n" + "".join(map(line, rows))
+    head = line(columns) + "|---" + "|--:" * (len(columns) - 1) + "|\n"
+    return head + "".join(map(line, rows)) + (note and f"\n{escaped(note)}\n")
 
 
-def latex(columns: list[str], rows: list[list[str]]) -> str:
-    """Return a `tabular` environment that needs no package."""
+def latex(columns: list[str], rows: list[list[str]], note: str = "") -> str:
+    """Return a `tabular` environment that needs no package, with a note under it."""
+
+    def escaped(text: str) -> str:
+        return _MINUS.sub("$-$", " ".join(text.split()).translate(str.maketrans(_LATEX)))
 
     def line(cells: list[str]) -> str:
-        escaped = (" ".join(cell.split()).translate(str.maketrans(_LATEX)) for cell in cells)
-        return " & ".join(escaped) + " \\\\\n"
+        return " & ".join(map(escaped, cells)) + " \\\\\n"
 
     rule = "\\hline\n"
     body = rule + line(columns) + rule + "".join(map(line, rows)) + rule
-    return f"\\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}\n{body}\\end{{tabular}}\n"
+    table = f"\\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}\n{body}\\end{{tabular}}\n"
+    return table + (note and f"\\par\\smallskip{{\\footnotesize {escaped(note)}\\par}}\n")

@@ -59,12 +59,14 @@ class Report:
         """Add preformatted text that is folded away."""
         self._blocks.append({"kind": "details", "summary": summary, "text": text})
 
-    def table(self, rows: Iterable[Mapping[str, Any]], caption: str = "") -> None:
-        """Add a table whose columns are the keys of the first row."""
+    def table(self, rows: Iterable[Mapping[str, Any]], caption: str = "", name: str = "") -> None:
+        """Add a table whose columns are the keys of the first row. `name` ends its files' names."""
         rows = list(rows)
         columns = list(rows[0]) if rows else []
         cells = [[cell_text(row.get(column)) for column in columns] for row in rows]
-        self._blocks.append({"kind": "table", "columns": columns, "rows": cells, "text": caption})
+        self._blocks.append(
+            {"kind": "table", "columns": columns, "rows": cells, "text": caption, "name": name}
+        )
 
     def figures(self, captioned: Mapping[str, "Figure"]) -> None:
         """Add Matplotlib figures side by side, each under the key that is its caption."""
@@ -119,10 +121,11 @@ class Report:
                 with replacing(name.with_suffix(".pdf")) as temporary:
                     _save(figure, temporary, "pdf")
             if block["kind"] == "table":
-                name = target("tables", section)
+                name = target("tables", section[:30] if block["name"] else section, block["name"])
                 for suffix, markup in (".md", markdown), (".tex", latex):
                     with replacing(name.with_suffix(suffix)) as temporary:
-                        temporary.write_text(markup(block["columns"], block["rows"]), "utf-8")
+                        text = markup(block["columns"], block["rows"], block["text"])
+                        temporary.write_text(text, "utf-8")
 
 
 def _save(figure: "Figure", output: Any, kind: str) -> None:

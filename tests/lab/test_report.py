@@ -12,6 +12,7 @@ import pytest
 
 import rlsuite
 from rlsuite.lab.markup import latex, markdown
+from rlsuite.lab.studies import figures, pages
 
 NAME = '=1+1 <script>document.title="ran"</script> $\\frac_& 100% | 名前'
 GRID = {"id": "rlsuite/Grid-v0", "layout": "russell_norvig"}
@@ -102,3 +103,29 @@ def test_the_page_fits_a_phone_and_a_desktop_in_a_real_browser(folder, tmp_path)
     assert [(m["overflow"], m["broken"], m["narrowest"] >= 300) for m in measured] == [
         (0, 0, True)
     ] * 2
+
+
+def test_latex_has_real_signs_and_says_what_they_mean():
+    text = latex(["x"], [["Grid-v0 -1.5 [-2, 1e-05] †"]], "† is 5% luck")
+    assert r"Grid-v0 $-$1.5 {[}$-$2, 1e-05{]} $\dagger$ \\" in text
+    assert text.endswith("{\\footnotesize $\\dagger$ is 5\\% luck\\par}\n")
+
+
+def test_tables_are_named_for_what_they_hold(folder):
+    assert "tie counts" in (folder / "tables/overall-probability-of-improvement.tex").read_text()
+
+
+def test_agents_by_envs_marks_a_sampled_return_that_never_varies(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "add_envs", lambda *_: None)
+    far = GRID | {"layout": "S....G", "step_cost": 0, "max_episode_steps": 5, "goal_reward": 0}
+    envs = {"exact": far, "sampled": far | {"observation": "sensors", "optimum": 1}}
+    study = {"seeds": 2, "steps": 0, "envs": envs, "agents": {"RandomAgent": {}}}
+    pages.study_report(rlsuite.benchmark(study, full=True, jobs=1)).export(tmp_path)
+    table = (tmp_path / "tables/agents-by-envs.md").read_text("utf-8")
+    assert "| RandomAgent | 0 | 0 † |" in table
+
+
+def test_an_interval_is_drawn_no_wider_than_it_is():
+    summary = pd.DataFrame([{"agent": "a", "iqm": 0.5, "low": 0.4, "high": 0.7}])
+    (bar,) = figures.intervals(summary, {"a": 0}).axes[0].collections
+    assert (bar.get_segments()[0][:, 0].tolist(), bar.get_capstyle()) == ([0.4, 0.7], "butt")

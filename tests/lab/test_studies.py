@@ -18,6 +18,7 @@ import rlsuite
 from rlsuite.agents import QLearning
 from rlsuite.core.archive import read_archive
 from rlsuite.lab.report import Report
+from rlsuite.lab.studies import figures
 from rlsuite.lab.studies.keys import pair_key
 from rlsuite.lab.studies.pairs import expand
 from rlsuite.lab.studies.pool import Pool
@@ -189,6 +190,8 @@ def test_sweeps_skipped_pairs_timed_budgets_and_envs_without_a_reference():
         ),
         ({"agents": {"QLearning": {"gamma": 2}, "Sarsa": {}}}, r"\[agents.QLearning\]: gamma must"),
         ({"agents": {"QLearning": {"envs": ["gird"]}}}, "Did you mean 'grid'"),
+        ({"agents": {"QLearning": {"steps": 100}}}, "Write budget = { steps = 100 }"),
+        ({"agents": {"DynaQ": {"planning_steps": [0, 5]}}}, r"sweep = { planning_steps = \[0, 5"),
         ({"agents": {"mine": {"class": "gone.py:MyQ"}}}, "no file"),
         ({"envs": {"grid": {"layout": "cliff"}}}, r"\[envs.grid\] needs an id"),
     ],
@@ -400,3 +403,70 @@ def test_a_bandit_study_draws_regret_that_grows_to_the_total(tmp_path, no_report
         assert first.train == pytest.approx(second.train)
         assert first.train[-1].tolist() == pytest.approx([500, first.row["cumulative_regret"]])
     assert together[0].animation.startswith(b"GIF")
+
+
+def test_a_grid_whose_walls_change_is_measured_on_its_last_map_alone():
+    short, long = "S.G\n...", "S#G\n..."
+    fixed = GRID | {"layout": long}
+    envs = {"changing": GRID | {"layout": short, "change_to": long, "change_step": 200}}
+    study = SMALL | {"seeds": 1, "envs": envs | {"fixed": fixed}, "agents": {"RandomAgent": {}}}
+    results = rlsuite.benchmark(study, full=True, jobs=1)
+    assert results.runs.cumulative_regret.isna().tolist() == [True, False]
+    assert results.runs.optimum.tolist() == pytest.approx([0.97, 0.97])
+    assert results.runs.score.tolist() == pytest.approx([0, 0], abs=1e-9)
+    drawn = figures.curves(results.by_pair[:1], results.agent_numbers)
+    assert [caption.split()[1] for caption in drawn] == ["return"] * 3
+    assert all(len(figure.axes[0].lines) == 1 for figure in drawn.values())
+
+
+def test_short_runs_are_scored_ten_times_on_the_way_from_the_first_hundred_seeds():
+    envs = {"grid": GRID, "arms": {"id": "rlsuite/Bandit-v0"}}
+    agents = {"QLearning": {"envs": ["grid"]}, "UCB1": {"envs": ["arms"]}}
+    study = SMALL | {"seeds": range(500, 602), "envs": envs, "agents": agents}
+    curves = rlsuite.benchmark(study, full=True, jobs=1).curves
+    for _, own in curves.groupby("env"):
+        assert own.steps.tolist() == list(range(30, 301, 30)) * 100
+        assert set(own.seed) == set(range(500, 600))
+
+
+def test_what_a_first_call_of_learn_loads_is_off_the_clock(monkeypatch):
+    stepper, loaded = QLearning.stepper, []
+
+    def slow_at_first(self):
+        until = time.thread_time() + 0.2
+        while not loaded and time.thread_time() < until:
+            pass
+        loaded.append(True)
+        return stepper(self)
+
+    monkeypatch.setattr(QLearning, "stepper", slow_at_first)
+    assert rlsuite.benchmark(SMALL, jobs=1).seconds.max() < 0.1
+
+
+def test_an_id_that_a_neighbouring_file_registers_is_keyed_by_that_file(folder):
+    source = (
+        "import gymnasium as gym\nfrom rlsuite.envs.grid.env import GridEnv\n"
+        "gym.register('own/Hall-v0', GridEnv, max_episode_steps=9, kwargs={'layout': 'S.G'})\n"
+    )
+    (folder / "hall.py").write_text(source)
+    (path := folder / "study.toml").write_text(
+        "seeds = 1\nsteps = 9\n[agents.RandomAgent]\n"
+        '[envs.file]\nid = "hall.py:own/Hall-v0"\n[envs.module]\nid = "hall:own/Hall-v0"\n'
+    )
+    try:
+        assert rlsuite.benchmark(path, jobs=1).optimum.tolist() == pytest.approx([0.99, 0.99])
+    finally:
+        gym.registry.pop("own/Hall-v0", None)
+    before = set(map(pair_key, expand(*read_study(path))))
+    (folder / "hall.py").write_text(source.replace("S.G", "S..G"))
+    assert not before & set(map(pair_key, expand(*read_study(path))))
+
+
+def test_a_failure_names_the_innermost_line_of_the_users_own_code(folder):
+    (folder / "bad.py").write_text(
+        "import rlsuite, statistics\nclass Bad(rlsuite.Agent):\n"
+        "    def act(self, observation): return statistics.mean([])\n"
+    )
+    study = SMALL | {"agents": {"bad": {"class": f"{folder}/bad.py:Bad"}}}
+    (result,) = InThread().run(Block("key", expand(*read_study(study))[0], [0], None))
+    assert result.row["error"].endswith("(bad.py, line 3)")

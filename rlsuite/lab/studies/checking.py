@@ -9,6 +9,7 @@ from rlsuite.core import checks
 from rlsuite.core.agent import Agent
 from rlsuite.families import part_for, resolve
 from rlsuite.lab.studies.pairs import Pair
+from rlsuite.lab.studies.spec import Budget
 
 
 @dataclass
@@ -29,25 +30,26 @@ def check(pairs: list[Pair]) -> Checked:
     """Build each pair once. A mistake in the study is an error; an unsuitable pair is skipped."""
     result, envs, mistakes = Checked(), {}, {}
     for pair in pairs:
-        where = f"[envs.{pair.env_name}]"
+        where, options = f"[envs.{pair.env_name}]", pair.env.options
         try:
             if pair.env_name not in envs:
                 envs[pair.env_name] = pair.env.make(0)
                 if pair.env.test is not None:
                     pair.env.make(0, for_scoring=True)
             env, where = envs[pair.env_name], f"[agents.{pair.agent_name}]"
+            options = pair.options
             if not (isinstance(pair.cls, type) and issubclass(pair.cls, Agent)):
                 raise TypeError(f"{pair.cls!r} is not a subclass of rlsuite.Agent.")
             checks.options(pair.cls, pair.options)
         except (TypeError, ValueError, OSError, ImportError, SyntaxError, gym.error.Error) as error:
-            raise ValueError(f"{where}: {error}") from error
+            raise ValueError(f"{where}: {_explained(error, options)}") from error
         try:
             # A user's constructor may crash or hang, so it is left to a worker.
             built = pair.build(env, 0) if _is_ours(pair.cls) else None
         except (TypeError, ValueError) as error:
-            result.skip(pair, str(error))
+            result.skip(pair, _explained(error, options))
             if _builds(replace(pair, options={}), env):
-                mistakes[pair.agent_name] = f"{where}: {error}"
+                mistakes[pair.agent_name] = f"{where}: {_explained(error, options)}"
             continue
         needed = getattr(built, "steps_before_learning", 0)
         if pair.budget.steps is not None and pair.budget.steps < needed:
@@ -66,6 +68,17 @@ def check(pairs: list[Pair]) -> Checked:
         reasons = "".join("\n  {agent} on {env}: {reason}".format(**row) for row in result.skipped)
         raise ValueError(f"No agent of the study can work on its envs.{reasons}")
     return result
+
+
+def _explained(error: Exception, options: dict[str, Any]) -> str:
+    """Return a constructor's complaint, with the study's own key if that is what was meant."""
+    text = str(error)
+    for name, value in options.items():
+        if name in Budget.model_fields and repr(name) in text:
+            return f"{name} is not its option. Write budget = {{ {name} = {value} }}."
+        if isinstance(value, list) and text.startswith(f"{name} must be a"):
+            return f"{text} To try each value, write sweep = {{ {name} = {value} }}."
+    return text
 
 
 def _is_ours(cls: type) -> bool:

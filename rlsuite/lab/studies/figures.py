@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from rlsuite.core.arrays import Array
 from rlsuite.lab import plot
@@ -15,6 +16,8 @@ from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.runs import Result
 
 Finished: TypeAlias = list[tuple[Pair, list[Result]]]
+#: About how many letters of a legend fit across a figure.
+_LEGEND_WIDTH = 84
 
 
 def intervals(summary: pd.DataFrame, colours: dict[str, int]) -> Figure:
@@ -23,7 +26,7 @@ def intervals(summary: pd.DataFrame, colours: dict[str, int]) -> Figure:
     ax = figure.subplots()
     for place, row in enumerate(summary.itertuples()):
         colour = plot.style(colours[row.agent])["color"]
-        ax.plot([row.low, row.high], [place] * 2, color=colour, linewidth=7, alpha=0.4)
+        ax.hlines(place, row.low, row.high, colour, linewidth=7, alpha=0.4, capstyle="butt")
         ax.plot(row.iqm, place, "o", color=colour)
     ax.set_yticks(range(len(summary)), map(plot.literal, summary.agent))
     ax.set_ylim(len(summary) - 0.5, -0.5)
@@ -39,14 +42,19 @@ def profiles(table: pd.DataFrame, colours: dict[str, int]) -> Figure:
         style = plot.style(colours[agent])
         ax.plot(rows.threshold, rows.share, label=plot.literal(agent), **style)
         ax.fill_between(rows.threshold, rows.low, rows.high, color=style["color"], alpha=0.18, lw=0)
-    plot.finish(ax, "score", "share of runs above it")
+    _finish(ax, "score", "share of runs above it")
     return figure
+
+
+def changing(pairs: Finished) -> bool:
+    """Return whether the env changed under the runs, so that no one optimum holds throughout."""
+    return any("changing" in runs[0].row for _, runs in pairs)
 
 
 def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
     """Draw learning against steps, and the greedy policy's regret against steps and seconds."""
     optima = [run.row["optimum"] for _, runs in pairs for run in runs]
-    optimum = None if None in optima else float(np.mean(optima))
+    optimum = None if None in optima or changing(pairs) else float(np.mean(optima))
     greedy = "return" if optimum is None else "regret"
     online = "episode_steps" in pairs[0][1][0].row
     learning = "cumulative regret" if online else "return while learning"
@@ -62,7 +70,8 @@ def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
         panels.append((x, f"{greedy} of the greedy policy", points))
     drawn = {}
     for x, y, points_of in panels:
-        lines = {pair.agent_name: _aligned(list(map(points_of, runs))) for pair, runs in pairs}
+        points_by_pair = [(pair, list(map(points_of, runs))) for pair, runs in pairs]
+        lines = {pair.agent_name: _aligned(pair, each) for pair, each in points_by_pair}
         if not any(np.isfinite(ys).any() for _, ys in lines.values()):
             continue
         figure = new_figure(height=3.3 + 0.06 * len(lines))
@@ -70,11 +79,35 @@ def curves(pairs: Finished, colours: dict[str, int]) -> dict[str, Figure]:
         for name, (xs, ys) in lines.items():
             plot.band(ax, xs, ys, name, colours[name])
         if x == "seconds":
-            ax.set_xscale("log")
-        plot.finish(ax, x, y, optimum if y.startswith("return") or optimum is None else 0.0)
+            _log_x(ax)
+        best = optimum if y.startswith("return") or optimum is None else 0.0
+        # The optimum of a held-out test is not that of the episodes played while learning.
+        _finish(ax, x, y, None if y == "return while learning" and pairs[0][0].env.test else best)
         _fit_to_lines(ax)
-        drawn[f"The {y} against {x}: mean and 95% band over seeds."] = figure
+        most = max(len(ys) for _, ys in lines.values())
+        seeds = "seeds" if most == max(len(runs) for _, runs in pairs) else f"{most:,} of the seeds"
+        drawn[f"The {y} against {x}: mean and 95% band over {seeds}."] = figure
     return drawn
+
+
+def _finish(ax: Axes, x_label: str, y_label: str, optimum: float | None = None) -> None:
+    """Finish a plot with its legend under it, where it hides no data."""
+    plot.finish(ax, x_label, y_label, optimum)
+    if legend := ax.get_legend():
+        longest = max(len(text.get_text()) for text in legend.get_texts())
+        legend.remove()
+        columns = min(4, max(1, _LEGEND_WIDTH // (longest + 8)))
+        ax.figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
+
+
+def _log_x(ax: Axes) -> None:
+    """Make the x axis logarithmic, with few enough labels that they stay apart."""
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    multiples = (1, 2, 5) if high < 50 * low else (1, 3) if high < 1000 * low else (1,)
+    ax.xaxis.set_major_locator(LogLocator(subs=multiples, numticks=7))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _fit_to_lines(ax: Axes) -> None:
@@ -86,11 +119,14 @@ def _fit_to_lines(ax: Axes) -> None:
         ax.set_ylim(max(bottom, low - margin), min(top, high + margin))
 
 
-def _aligned(lines: list[Any]) -> tuple[Array, Array]:
-    """Return the runs' mean positions and their values, as far as all the runs have points."""
+def _aligned(pair: Pair, lines: list[Any]) -> tuple[Array, Array]:
+    """Return the runs' median positions and their values, as far as all the runs have points."""
+    if pair.budget.seconds is None:  # Of many short runs, only the first are scored on the way.
+        longest = max(len(xs) for xs, _ in lines)
+        lines = [line for line in lines if len(line[0]) == longest]
     length = min(len(xs) for xs, _ in lines)
     xs, ys = (np.array([line[axis][:length] for line in lines]) for axis in (0, 1))
-    return xs.mean(axis=0), ys
+    return np.median(xs, axis=0), ys
 
 
 def sensitivity(pairs: Finished, column: str) -> dict[str, Figure]:
@@ -116,7 +152,7 @@ def sensitivity(pairs: Finished, column: str) -> dict[str, Figure]:
                 xs, means, errors, marker="o", label=plot.literal(name), **plot.style(number)
             )
             if numeric and 0 < 30 * min(xs) <= max(xs):
-                ax.set_xscale("log")
-        plot.finish(ax, plot.literal(option), label)
+                _log_x(ax)
+        _finish(ax, plot.literal(option), label)
         drawn[f"The {label} of {entry} against {option}, with 95% intervals."] = figure
     return drawn

@@ -146,8 +146,9 @@ class _Description:
 
     def of(self, value: Any) -> str:
         if isinstance(value, LocalFile):
-            is_code = value.path != Path(value)
-            return value.rpartition(":")[2] if is_code else _file_digest(value.path)
+            name = value.rpartition(":")[2] if value.path != Path(value) else ""
+            # A class is described apart. An id depends on the whole file that registers it.
+            return name if name.isidentifier() else name + _file_digest(value.path)
         if value is None or isinstance(value, bool | int | float | complex | str | bytes | range):
             return repr(value)
         if isinstance(value, tuple):

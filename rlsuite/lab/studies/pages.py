@@ -4,7 +4,6 @@ import json
 import platform
 from collections import Counter, defaultdict
 from importlib import metadata
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from rlsuite.core import checks
 from rlsuite.lab import plot, statistics
 from rlsuite.lab.report import Report, cell_text
 from rlsuite.lab.studies import figures
-from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.results import Results
 from rlsuite.lab.studies.runs import Result
 
@@ -27,6 +25,14 @@ _COLUMNS = {
     "cumulative_regret": "cumulative regret",
 }
 _LIBRARIES = ("gymnasium", "numba", "numpy", "scipy", "scikit-learn", "stable-baselines3", "torch")
+_LEGEND = (
+    "Means over seeds, ± half of a 95% interval. † marks a return estimated from episodes, which "
+    "can pass the optimum by luck."
+)
+_CHANGING = (
+    " The env changes while agents learn. The optimum, regret and score are those of its last "
+    "form, and the curves show returns."
+)
 _MOST_COMPARED = 8
 #: The envs share this much room for animations, though each may have one.
 _FILM_BYTES = 20_000_000
@@ -45,6 +51,7 @@ def study_report(results: Results) -> Report:
             for (env, agent, error), seeds in groups
         )
     _add_aggregates(report, runs, results.agent_numbers)
+    _add_agents_by_envs(report, results)
     add_envs(report, results)
     if len(results.skipped):
         report.section("Pairs that cannot work")
@@ -130,17 +137,44 @@ def _add_aggregates(report: Report, runs: pd.DataFrame, colours: dict[str, int])
                 }
                 for r in chances.itertuples()
             ),
-            "The chance that a run of one agent beats a run of the other; a tie counts a half.",
+            "The chance that a run of one agent beats a run of the other; a tie counts a half. "
+            "With 95% intervals.",
+            "probability of improvement",
         )
+
+
+def _finished(results: Results) -> dict[str, figures.Finished]:
+    """Return each env's pairs, with the runs that did not fail."""
+    by_env: dict[str, figures.Finished] = defaultdict(list)
+    for pair, runs in results.by_pair:
+        if finished := [run for run in runs if "error" not in run.row]:
+            by_env[pair.env_name].append((pair, finished))
+    return by_env
+
+
+def _add_agents_by_envs(report: Report, results: Results) -> None:
+    by_env = _finished(results)
+    if len(by_env) < 2:
+        return
+    columns = {}
+    for env_name, pairs in by_env.items():
+        online = "episode_steps" in pairs[0][1][0].row
+        measure = "cumulative_regret" if online else "mean_return"
+        heading = f"{env_name} ({_COLUMNS[measure]})"
+        columns[heading] = {pair.agent_name: _mean(runs, measure) for pair, runs in pairs}
+    report.section("Agents by envs")
+    report.table(
+        (
+            {"agent": agent} | {heading: cells.get(agent) for heading, cells in columns.items()}
+            for agent in results.agent_numbers
+        ),
+        _LEGEND,
+    )
 
 
 def add_envs(report: Report, results: Results) -> None:
     """Add a section for each env: a table, curves, and an episode of each agent."""
-    by_env: dict[str, list[tuple[Pair, list[Result]]]] = defaultdict(list)
-    for pair, runs in results.by_pair:
-        if finished := [run for run in runs if "error" not in run.row]:
-            by_env[pair.env_name].append((pair, finished))
-    colours = results.agent_numbers
+    by_env, colours = _finished(results), results.agent_numbers
     for env_name, pairs in by_env.items():
         rows = results.runs[(results.runs.env == env_name) & results.runs.error.isna()]
         first = pairs[0][1][0].row
@@ -155,13 +189,18 @@ def add_envs(report: Report, results: Results) -> None:
         text += (
             f"Reference: {first['reference']}." if first["reference"] else "No best score is known."
         )
+        text += _CHANGING * figures.changing(pairs)
         report.section(env_name, text + " The score ranks play while learning." * online)
         columns = [column for column in _COLUMNS if rows[column].notna().any()]
         report.table(
-            (_summary(name, own, columns) for name, own in rows.groupby("agent", sort=False)),
-            "Means over seeds, ± a 95% interval. Final return and regret describe the greedy "
-            "policy at the end; cumulative regret describes play while learning. "
-            "† marks a return estimated from episodes, which can pass the optimum by luck.",
+            (
+                {"agent": pair.agent_name, "seeds": len(runs)}
+                | {_COLUMNS[column]: _mean(runs, column) for column in columns}
+                for pair, runs in pairs
+            ),
+            f"{_LEGEND} Final return and regret describe the greedy policy at the end."
+            + " Cumulative regret describes play while learning."
+            * ("cumulative_regret" in columns),
         )
         measure = "cumulative_regret" if online else "mean_return"
         report.figures(figures.curves(pairs, colours) | figures.sensitivity(pairs, measure))
@@ -176,16 +215,13 @@ def add_envs(report: Report, results: Results) -> None:
         report.animations(dict(list(films.items())[:fitting]))
 
 
-def _summary(name: str, rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:
-    summary: dict[str, Any] = {"agent": name, "seeds": len(rows)}
-    for column in columns:
-        samples = rows[column].to_numpy(float)
-        half, mean = float(plot.half_width(samples)), float(samples.mean())
-        if half > 1e-9 * abs(mean):
-            digits = max(0, 1 - int(np.floor(np.log10(half))))
-            summary[_COLUMNS[column]] = f"{mean:,.{digits}f} ± {half:,.{digits}f}"
-        else:
-            summary[_COLUMNS[column]] = cell_text(mean)
-    if (rows.standard_error != 0).any() or rows.optimum.isna().any():
-        summary[_COLUMNS["mean_return"]] += " †"
-    return summary
+def _mean(runs: list[Result], column: str) -> str:
+    """Return a column's mean over runs as a table shows it."""
+    samples = np.array([run.row.get(column) for run in runs], float)
+    half, mean = float(plot.half_width(samples)), float(samples.mean())
+    text = cell_text(mean)
+    if half > 1e-9 * abs(mean):
+        digits = max(0, 1 - int(np.floor(np.log10(half))))
+        text = f"{mean:z,.{digits}f} ± {half:,.{digits}f}"
+    sampled = (run.row.get("sampled") or run.row["standard_error"] != 0 for run in runs)
+    return text + " †" * (column == "mean_return" and any(sampled))

@@ -16,15 +16,17 @@ from rlsuite.core import checks
 from rlsuite.lab.loading import agent_class, make_agent, make_env, user_object
 from rlsuite.lab.studies.spec import MAX_RUNS, AgentEntry, Budget, EnvEntry, Study
 
+_FIRST_SEEDS = 100
+
 
 class LocalFile(str):
-    """The absolute path of one of the user's files. For code, ":Name" follows it."""
+    """The absolute path of one of the user's files. For code, ":Name" or ":Id-v0" follows it."""
 
     @property
     def path(self) -> Path:
         """The file."""
-        source, _, name = self.rpartition(":")
-        return Path(source if source.endswith(".py") and name.isidentifier() else self)
+        source = self.rpartition(":")[0]
+        return Path(source if source.endswith(".py") else self)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Pair:
     #: What `check` finds: the `Runner` for the env, and how many runs that plays in one go.
     runner: str = "rlsuite.lab.studies.runs:Runner"
     at_once: int = 1
+    #: The study's first seeds, whose runs are scored on the way however short they are.
+    first_seeds: frozenset[int] = frozenset()
 
     @property
     def cls(self) -> Any:
@@ -114,7 +118,9 @@ def expand(study: Study, folder: Path, *, held_out: str = "test") -> list[Pair]:
         if budget.steps is None and budget.seconds is None:
             raise ValueError("The study needs a budget, such as steps = 100_000 or seconds = 5.")
         for env_name, env_options, _ in _variants(env_entry, env):
-            setting = _env_setting(env_entry, env, env_options, study.fresh_problems, held_out)
+            setting = _env_setting(
+                env_entry, _beside(env, folder), env_options, study.fresh_problems, held_out
+            )
             for name, options, swept in _variants(entry, agent):
                 if "seed" in options:
                     raise ValueError(
@@ -130,6 +136,7 @@ def expand(study: Study, folder: Path, *, held_out: str = "test") -> list[Pair]:
                     env_entry,
                     entry,
                     swept,
+                    first_seeds=frozenset(study.seeds[:_FIRST_SEEDS]),
                 )
                 pairs.append(mapped(pair, lambda value: located(value, folder)))
     if len({(pair.env_name, pair.agent_name) for pair in pairs}) < len(pairs):
@@ -142,6 +149,14 @@ def _variants(name: str, entry: EnvEntry | AgentEntry) -> Iterator[tuple[str, An
         swept = dict(zip(entry.sweep, values, strict=True))
         shown = ", ".join(f"{key}={value}" for key, value in swept.items())
         yield f"{name} ({shown})" if swept else name, (entry.model_extra or {}) | swept, swept
+
+
+def _beside(entry: EnvEntry, folder: Path) -> EnvEntry:
+    """Read the id "module:id" as "module.py:id" if that file lies beside the study."""
+    module, _, env_id = (entry.id or "").rpartition(":")
+    if module.isidentifier() and (folder / f"{module}.py").is_file():
+        return entry.model_copy(update={"id": f"{module}.py:{env_id}"})
+    return entry
 
 
 def _env_setting(
@@ -184,7 +199,8 @@ def _env_setting(
 
 def located(value: Any, folder: Path) -> Any:
     """Return a `LocalFile` for a value that names a file from `folder`, or else the value."""
-    if isinstance(value, str | Path) and len(str(value)) < 4096 and Path(value).suffix:
+    is_name = isinstance(value, str | Path) and len(str(value)) < 4096
+    if is_name and (Path(value).suffix or ".py:" in str(value)):
         found = LocalFile(folder / os.path.expanduser(value))  # noqa: PTH111
         if os.path.isfile(found) or found.path != Path(found):  # noqa: PTH113
             return found

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,11 @@ class Results:
         return {name: number for number, name in enumerate(self.runs.agent.unique())}
 
     def _table(self, pair: Pair, results: list[Result]) -> pd.DataFrame:
+        rows = [result.row for result in results]
+
         def column(name: str, kind: type = float) -> Array:
-            return np.array([result.row.get(name) for result in results], kind)
+            missing = np.nan if kind is float else None
+            return np.fromiter(map(dict.get, rows, repeat(name), repeat(missing)), kind, len(rows))
 
         table: dict[str, Any] = {"env": pair.env_name, "agent": pair.agent_name}
         table["seed"] = np.array([result.seed for result in results])
@@ -66,7 +70,10 @@ class Results:
         online = ~np.isnan(episode_steps)
         per_episode = table["cumulative_regret"] * episode_steps / np.where(steps, steps, np.nan)
         regret = np.where(online, per_episode, table["regret"])
-        table["score"] = 1 - regret / self.gap(pair.env_name, online=bool(online.any()))
+        gap: Any = _gap(self.baselines.get(pair.env_name, {}), online=bool(online.any()))
+        if any(map(dict.get, rows, repeat("changing"))):
+            gap = np.array([_gap(row, online=False) for row in rows])
+        table["score"] = 1 - regret / gap
         table |= {name: pd.array(column(name), "Int64") for name in ("steps", "episodes")}
         table["seconds"] = column("seconds")
         return pd.DataFrame(table | {name: column(name, object) for name in ("reference", "error")})
@@ -76,17 +83,6 @@ class Results:
         from rlsuite.lab.studies.pages import study_report
 
         return study_report(self)._repr_html_()
-
-    def gap(self, env_name: str, *, online: bool) -> float:
-        """Return the regret that scores zero: that of the better baseline, unless it is optimal.
-
-        On a bandit the best constant action is the optimum itself, so only random play counts.
-        """
-        found = self.baselines.get(env_name, {})
-        random, constant = (found.get(key, np.nan) for key in ("random_regret", "constant_regret"))
-        if not random > 0:
-            return np.nan
-        return float(random if online or constant <= 1e-9 * random else min(random, constant))
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -102,3 +98,14 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """A row for each agent."""
         return statistics.aggregate(self.runs)
+
+
+def _gap(baselines: dict[str, Any], *, online: bool) -> float:
+    """Return the regret that scores zero: that of the better baseline, unless it is optimal.
+
+    On a bandit the best constant action is the optimum itself, so only random play counts.
+    """
+    random, constant = (baselines.get(key, np.nan) for key in ("random_regret", "constant_regret"))
+    if not random > 0:
+        return np.nan
+    return float(random if online or constant <= 1e-9 * random else min(random, constant))

@@ -1,7 +1,9 @@
 """One run of a study: one agent, on one env, from one seed."""
 
 import math
+import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,12 +18,14 @@ from rlsuite.core.jit import work_clock
 from rlsuite.core.pacing import Callback
 from rlsuite.lab.baselines import Baselines, baselines
 from rlsuite.lab.evaluation import Score, evaluate
+from rlsuite.lab.playing import env_for
+from rlsuite.lab.studies.keys import is_users
 from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.spec import Budget
 
 CURVE_POINTS = 50
 _EVALUATIONS, _STEPS_PER_EVALUATION, _CHECKPOINT_EPISODES = 20, 2500, 10
-_BASELINE_PROBLEMS = 20
+_FEWEST_EVALUATIONS, _BASELINE_PROBLEMS = 10, 20
 
 
 @dataclass(slots=True)
@@ -30,7 +34,8 @@ class Result:
 
     seed: int
     #: Its columns of the results. A failed run has only "error". One that is ranked by its play
-    #: while learning has "episode_steps", to put that regret on the scale of an episode.
+    #: while learning has "episode_steps", to put that regret on the scale of an episode. One
+    #: whose env changes as it learns has "changing", and the baselines of the env that it reached.
     row: dict[str, Any]
     #: Rows of steps and the mean return of the episodes played there while learning; or, where
     #: the run is ranked by that play, the regret so far.
@@ -51,7 +56,7 @@ class Runner:
     def __init__(self, pair: Pair, stop: threading.Event | None = None) -> None:
         self.pair, self._stop = pair, stop or threading.Event()
         self._envs: tuple[Any, Any] | None = None
-        self._exact = False
+        self._exact = self._warm = False
 
     @staticmethod
     def at_once(pair: Pair, agent: Any) -> int:
@@ -65,9 +70,8 @@ class Runner:
                 result = self._run(seed, seed == filmed) if self.pair.agent else self._unlearned()
             except (Exception, SystemExit) as error:
                 self._envs = None
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                where = f"{Path(place.filename).name}, line {place.lineno}"
-                result = Result(seed, {"error": f"{type(error).__name__}: {error} ({where})"})
+                cause = f"{type(error).__name__}: {error} ({_place(error)})"
+                result = Result(seed, {"error": cause})
             if self._stop.is_set():
                 return
             yield result
@@ -119,12 +123,18 @@ class Runner:
         if (agent.owns_run or agent.loop == "fused") and not setting.fresh_problems:
             self._envs = env, test_env
         episodes = self._episodes(test_env)
+        fused = agent.loop == "fused"
+        if fused and not self._warm:  # The first call of `learn` loads code.
+            self.pair.build(env, seed).learn(1, progress=False)
+            self._warm = True
         checkpoints = _Checkpoints(
             self.pair.budget,
+            evaluation_interval(self.pair, seed),
             # The seed differs from the final score's. No reference is needed on the way.
             lambda: self._score(
                 agent, test_env, min(episodes, _CHECKPOINT_EPISODES), seed + 2**61, 0
             ),
+            one_thread=fused,
         )
         train = self.learn(agent, checkpoints.callbacks)
         seconds, returns = checkpoints.seconds(), agent.history.returns
@@ -141,8 +151,13 @@ class Runner:
             "episodes": returns.size,
             "seconds": seconds,
             "reference": score.reference,
-            **self.regret_columns(agent, score),
+            "sampled": not score.exact,
         }
+        if (reached := env_for(agent, test_env)) is test_env:
+            row |= self.regret_columns(agent, score)
+        else:  # The optimum is that of the last map, and says nothing of earlier episodes.
+            found = baselines(reached, episodes, setting.optimum)
+            row |= {"changing": True, **(found._asdict() if found else {})}
         greedy = np.array(checkpoints.rows).reshape(-1, 3)
         animation = self.film(agent, test_env, seed) if filmed else None
         return Result(seed, row, train, greedy, animation)
@@ -164,11 +179,29 @@ class Runner:
         return score
 
 
-def evaluation_interval(budget: Budget) -> int:
-    """Return the steps between evaluations on the way, or 0 for none."""
+def _place(error: BaseException) -> str:
+    """Return the innermost line of the user's own code on the way to an error, or else the last."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [
+        (frame, line)
+        for frame, line in frames
+        if is_users(sys.modules.get(frame.f_globals.get("__name__", "builtins")))
+    ]
+    frame, line = (own or frames)[-1]
+    return f"{Path(frame.f_code.co_filename).name}, line {line}"
+
+
+def evaluation_interval(pair: Pair, seed: int) -> int:
+    """Return the steps between evaluations on the way, or 0 for none.
+
+    They cost more than a short run itself, so of many short runs only the first have them.
+    """
+    budget = pair.budget
     if budget.steps is None:
         return int(budget.evaluations != 0)
     fitting = min(_EVALUATIONS, budget.steps // _STEPS_PER_EVALUATION)
+    if fitting < _FEWEST_EVALUATIONS:
+        fitting = _FEWEST_EVALUATIONS * (seed in pair.first_seeds)
     count = fitting if budget.evaluations is None else budget.evaluations
     return count and max(1, budget.steps // count)
 
@@ -176,22 +209,29 @@ def evaluation_interval(budget: Budget) -> int:
 class _Checkpoints:
     """Scores the greedy policy at even shares of the budget, off the run's clock."""
 
-    def __init__(self, budget: Budget, score: Callable[[], Score]) -> None:
+    def __init__(
+        self, budget: Budget, every: int, score: Callable[[], Score], *, one_thread: bool
+    ) -> None:
         self._budget, self._score = budget, score
         self.rows: list[tuple[int, float, float]] = []
         take = self._by_time if budget.steps is None else self._take
-        every = evaluation_interval(budget)
+        # A thread's own time leaves out its waits for the GIL. Windows counts it too coarsely.
+        self._own_time = one_thread and budget.seconds is None and sys.platform != "win32"
         self.callbacks = [Callback(take, every)] if every else []
-        self._began = work_clock()
+        self._start(0.0)
 
     def seconds(self) -> float:
         """Return the time spent learning so far."""
-        return work_clock() - self._began
+        passed = work_clock() - self._began
+        return min(passed, time.thread_time() - self._thread_began) if self._own_time else passed
+
+    def _start(self, seconds: float) -> None:
+        self._began, self._thread_began = work_clock() - seconds, time.thread_time() - seconds
 
     def _take(self, agent: Any) -> None:
         seconds = self.seconds()
         self.rows.append((agent.num_timesteps, seconds, self._score().mean))
-        self._began = work_clock() - seconds
+        self._start(seconds)
 
     def _by_time(self, agent: Any) -> None:
         interval = (self._budget.seconds or math.inf) / (self._budget.evaluations or _EVALUATIONS)
