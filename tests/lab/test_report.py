@@ -115,6 +115,13 @@ def test_tables_are_named_for_what_they_hold(folder):
     assert "tie counts" in (folder / "tables/overall-probability-of-improvement.tex").read_text()
 
 
+def test_an_envs_table_has_every_measure(folder):
+    (table,) = (path for path in folder.glob("tables/*.md") if "overall" not in path.name)
+    head, _, row = table.read_text("utf-8").splitlines()[:3]
+    assert "| score |" in head
+    assert "–" not in row
+
+
 def test_agents_by_envs_marks_a_sampled_return_that_never_varies(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "add_envs", lambda *_: None)
     far = GRID | {"layout": "S....G", "step_cost": 0, "max_episode_steps": 5, "goal_reward": 0}

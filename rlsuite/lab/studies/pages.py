@@ -10,9 +10,11 @@ import pandas as pd
 
 import rlsuite
 from rlsuite.core import checks
+from rlsuite.core.arrays import Array
 from rlsuite.lab import plot, statistics
 from rlsuite.lab.report import Report, cell_text
 from rlsuite.lab.studies import figures
+from rlsuite.lab.studies.pairs import Pair
 from rlsuite.lab.studies.results import Results
 from rlsuite.lab.studies.runs import Result
 
@@ -161,7 +163,9 @@ def _add_agents_by_envs(report: Report, results: Results) -> None:
         online = "episode_steps" in pairs[0][1][0].row
         measure = "cumulative_regret" if online else "mean_return"
         heading = f"{env_name} ({_COLUMNS[measure]})"
-        columns[heading] = {pair.agent_name: _mean(runs, measure) for pair, runs in pairs}
+        columns[heading] = {
+            pair.agent_name: _cells(results, pair, runs)[measure] for pair, runs in pairs
+        }
     report.section("Agents by envs")
     report.table(
         (
@@ -195,8 +199,9 @@ def add_envs(report: Report, results: Results) -> None:
         report.table(
             (
                 {"agent": pair.agent_name, "seeds": len(runs)}
-                | {_COLUMNS[column]: _mean(runs, column) for column in columns}
+                | {_COLUMNS[column]: cells[column] for column in columns}
                 for pair, runs in pairs
+                for cells in [_cells(results, pair, runs)]
             ),
             f"{_LEGEND} Final return and regret describe the greedy policy at the end."
             + " Cumulative regret describes play while learning."
@@ -215,13 +220,20 @@ def add_envs(report: Report, results: Results) -> None:
         report.animations(dict(list(films.items())[:fitting]))
 
 
-def _mean(runs: list[Result], column: str) -> str:
-    """Return a column's mean over runs as a table shows it."""
-    samples = np.array([run.row.get(column) for run in runs], float)
+def _mean(samples: Array) -> str:
+    """Return a mean over runs as a table shows it."""
     half, mean = float(plot.half_width(samples)), float(samples.mean())
     text = cell_text(mean)
     if half > 1e-9 * abs(mean):
         digits = max(0, 1 - int(np.floor(np.log10(half))))
         text = f"{mean:z,.{digits}f} ± {half:,.{digits}f}"
-    sampled = (run.row.get("sampled") or run.row["standard_error"] != 0 for run in runs)
-    return text + " †" * (column == "mean_return" and any(sampled))
+    return text
+
+
+def _cells(results: Results, pair: Pair, runs: list[Result]) -> dict[str, str]:
+    """Return the text of each of `_COLUMNS` for a pair's finished runs."""
+    rows = results.table(pair, runs)
+    cells = {column: _mean(rows[column].to_numpy(float)) for column in _COLUMNS}
+    if any(run.row.get("sampled") or run.row["standard_error"] != 0 for run in runs):
+        cells["mean_return"] += " †"
+    return cells

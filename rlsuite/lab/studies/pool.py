@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice, repeat
 from typing import Any, Self
 
 from rlsuite.core.pacing import Pacer
@@ -49,14 +50,17 @@ class Pool:
             arguments = worker, waiting, finished
             threading.Thread(target=self._drive, args=arguments, daemon=True).start()
         while left:
-            batch, until = [finished.get()], time.monotonic() + _BATCH_SECONDS
+            batch: list[tuple[str, Result]] = []
+            item, until = finished.get(), time.monotonic() + _BATCH_SECONDS
             with contextlib.suppress(queue.Empty):
-                while len(batch) < left and (wait := until - time.monotonic()) > 0:
-                    batch.append(finished.get(timeout=wait))
-            errors = [item for item in batch if isinstance(item, Exception)]
-            yield [item for item in batch if not isinstance(item, Exception)]
-            if errors:
-                raise errors[0]
+                while not isinstance(item, Exception):
+                    batch += item
+                    if len(batch) == left or (wait := until - time.monotonic()) <= 0:
+                        break
+                    item = finished.get(timeout=wait)
+            yield batch
+            if isinstance(item, Exception):
+                raise item
             left -= len(batch)
 
     def _drive(self, worker: Any, waiting: deque[Any], finished: Any) -> None:
@@ -75,8 +79,9 @@ class Pool:
                     if not seeds:
                         waiting.popleft()
                 began = time.monotonic()
-                for result in worker.run(block._replace(seeds=taken)):
-                    finished.put((block.key, result))
+                results = zip(repeat(block.key), worker.run(block._replace(seeds=taken)))
+                while ended := list(islice(results, block.pair.at_once)):  # These end together.
+                    finished.put(ended)
                 pacer.adjust(len(taken), (time.monotonic() - began) / _CHUNKS_IN_A_BLOCK)
         except Exception as error:
             finished.put(error)

@@ -49,14 +49,15 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run."""
-        return pd.concat([self._table(*each) for each in self.by_pair], ignore_index=True)
+        return pd.concat([self.table(*each) for each in self.by_pair], ignore_index=True)
 
     @cached_property
     def agent_numbers(self) -> dict[str, int]:
         """Each agent's place in the study, which gives it the same colour in every figure."""
         return {name: number for number, name in enumerate(self.runs.agent.unique())}
 
-    def _table(self, pair: Pair, results: list[Result]) -> pd.DataFrame:
+    def table(self, pair: Pair, results: list[Result]) -> pd.DataFrame:
+        """Return a row for each of some runs of a pair."""
         rows = [result.row for result in results]
 
         def column(name: str, kind: type = float) -> Array:
@@ -74,7 +75,10 @@ class Results:
         if any(map(dict.get, rows, repeat("changing"))):
             gap = np.array([_gap(row, online=False) for row in rows])
         table["score"] = 1 - regret / gap
-        table |= {name: pd.array(column(name), "Int64") for name in ("steps", "episodes")}
+        for name, counts in ("steps", steps), ("episodes", column("episodes")):
+            table[name] = pd.arrays.IntegerArray(
+                np.nan_to_num(counts).astype(np.int64), np.isnan(counts)
+            )
         table["seconds"] = column("seconds")
         return pd.DataFrame(table | {name: column(name, object) for name in ("reference", "error")})
 
