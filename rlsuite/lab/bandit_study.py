@@ -1,6 +1,7 @@
 """Bandits in a study: they are ranked by their play while learning, and played many at once."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby, repeat
 from typing import Any
 
@@ -95,6 +96,11 @@ class BanditRunner(Runner):
             return super().baselines(problems)
         return Baselines(exact, 0.0)
 
+    @cached_property
+    def _model(self) -> Any:
+        """An untrained agent, whose env and options `play_runs` copies for each seed."""
+        return self.pair.build(self.pair.env.make(0), 0)
+
     def _together(self, seeds: Sequence[int], filmed: int | None) -> list[Result]:
         pair, steps = self.pair, self.pair.budget.steps or 0
         every = evaluation_interval(pair, seeds[0])
@@ -102,13 +108,12 @@ class BanditRunner(Runner):
         # Without a report nobody reads the curve, and it would cost more than the pulls.
         stride = _curve_interval(steps)
         edges = [] if filmed is None else list(range(stride, steps + 1, stride))
-        agent, stops = pair.build(pair.env.make(seeds[0]), seeds[0]), sorted({*marks, *edges})
-        fresh = pair.env.fresh_problems
+        agent, stops, fresh = self._model, sorted({*marks, *edges}), pair.env.fresh_problems
         if filmed is not None and not self._warm:  # The first call loads code.
             play_runs(agent, 1, 1, fresh_problems=fresh)
             self._warm = True
         began = work_clock()
-        runs = play_runs(agent, seeds, steps, fresh_problems=fresh, checkpoints=stops)
+        runs = play_runs(agent, np.array(seeds), steps, fresh_problems=fresh, checkpoints=stops)
         seconds, episodes = (work_clock() - began) / len(seeds), len(runs.episode_ends)
         train = np.empty((len(seeds), len(edges), 2))
         train[..., 0], train[..., 1] = edges, runs.regrets[:, np.searchsorted(stops, edges)]

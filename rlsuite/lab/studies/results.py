@@ -72,7 +72,7 @@ class Results:
         per_episode = table["cumulative_regret"] * episode_steps / np.where(steps, steps, np.nan)
         regret = np.where(online, per_episode, table["regret"])
         gap: Any = _gap(self.baselines.get(pair.env_name, {}), online=bool(online.any()))
-        if any(map(dict.get, rows, repeat("changing"))):
+        if "changing" in next((row for row in rows if "error" not in row), {}):
             gap = np.array([_gap(row, online=False) for row in rows])
         table["score"] = 1 - regret / gap
         for name, counts in ("steps", steps), ("episodes", column("episodes")):
@@ -80,7 +80,8 @@ class Results:
                 np.nan_to_num(counts).astype(np.int64), np.isnan(counts)
             )
         table["seconds"] = column("seconds")
-        return pd.DataFrame(table | {name: column(name, object) for name in ("reference", "error")})
+        table |= {name: column(name, object) for name in ("reference", "error")}
+        return pd.DataFrame(table, copy=False)
 
     def _repr_html_(self) -> str:
         """Show the report in a notebook."""
