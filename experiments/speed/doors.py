@@ -4,7 +4,7 @@
 
 A large input is about ten times the usual one. Each row comes from a process of its own, whose
 peak memory it gives. Times are CPU times unless a column says otherwise, and compiling counts only
-in the cold commands. The whole takes about 20 minutes.
+in the cold commands. The whole takes about 15 minutes.
 """
 
 import argparse
