@@ -148,7 +148,7 @@ class ActorCritic(TableAgent):
         actor = self.new_table(shape, gamma, 0.0)._replace(
             step_size=as_schedule("actor_step_size", actor_step_size, 0, 1e100),
             epsilon=as_schedule("epsilon", 0.0 if epsilon is None else epsilon),
-            fading=usual,
+            default_exploration=usual,
             rule=SOFTMAX,
             strength=constant(1.0),
         )

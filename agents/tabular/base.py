@@ -82,7 +82,7 @@ class TableAgent(CompiledAgent):
             step_size=self.default_step_size if is_default else as_schedule("step_size", step_size),
             centring=self.centres and is_default,
             epsilon=ZERO,
-            fading=False,
+            default_exploration=False,
             rule=GREEDY,
             strength=ZERO,
         )
@@ -162,7 +162,9 @@ class TabularAgent(TableAgent):
             if epsilon is not None and how["epsilon"] is not None:
                 raise ValueError("epsilon is given twice: by itself and in exploration. Drop one.")
             epsilon = how["epsilon"] or epsilon
-            table = table._replace(epsilon=self.default_epsilon, fading=epsilon is None)
+            table = table._replace(
+                epsilon=self.default_epsilon, default_exploration=epsilon is None
+            )
         elif how["rule"] == "softmax":
             table = table._replace(rule=SOFTMAX, strength=how["temperature"])
         elif how["rule"] == "count_bonus":
@@ -237,7 +239,7 @@ class TabularAgent(TableAgent):
 
     @epsilon.setter
     def epsilon(self, value: float | Schedule) -> None:
-        self._change("epsilon", as_schedule("epsilon", value), fading=False)
+        self._change("epsilon", as_schedule("epsilon", value), default_exploration=False)
         if as_exploration(self.settings.get("exploration"))["rule"] == "epsilon_greedy":
             self.settings.pop("exploration", None)
 

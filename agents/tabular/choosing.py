@@ -79,7 +79,7 @@ def epsilon_in(table: Table, state: Any) -> float:
 @kernel
 def _heeded(table: Table, state: Any) -> float:
     """Return the share of a state's random actions that on-policy values allow for."""
-    if not table.fading:
+    if not table.default_exploration:
         return 1.0
     return float(_HALF_HEEDED_AFTER / (_HALF_HEEDED_AFTER + table.state_visits[state]))
 
@@ -103,7 +103,7 @@ def _least_familiar(table: Table, state: Any, mask: Array, chosen: Any) -> Any:
 @kernel
 def share_of_exploring(table: Table, state: Any, mask: Array, action: Any, legal: int) -> float:
     """Return the chance that an exploring step plays `action`, one of `legal` actions."""
-    if not table.fading:
+    if not table.default_exploration:
         return 1 / legal
     directed = _least_familiar(table, state, mask, np.int64(action)) == action
     return float((1 - _DIRECTED) / legal + _DIRECTED * directed)
@@ -115,7 +115,7 @@ def _choose(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tupl
     bits, epsilon = word(rng), epsilon_in(table, state)
     if fraction(bits) < epsilon:
         action = legal_action(bits, mask)
-        if table.fading and fraction(bits) < _DIRECTED * epsilon:
+        if table.default_exploration and fraction(bits) < _DIRECTED * epsilon:
             action = _least_familiar(table, state, mask, action)
         return action, True
     if not rarely(table.rule != GREEDY):
@@ -127,7 +127,7 @@ def _choose(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tupl
 def play(table: Table, q: Array, state: Any, mask: Array, rng: Array) -> tuple[int, bool]:
     """Choose while learning, and note where the last choice led."""
     action, explores = _choose(table, q, state, mask, rng)
-    if table.fading:
+    if table.default_exploration:
         table.familiarity[table.played[0], table.played[1]] = table.state_visits[state]
         table.played[0], table.played[1] = state, action
     return action, explores
@@ -197,7 +197,7 @@ def promise(memory: Any, step: Transition, rng: Array) -> tuple[float, bool]:
     action, random = play(table, table.q, state, step.next_mask, rng)
     memory.promised[0], memory.promised[1] = state, action
     value = table.q[state, np.uint64(action)]
-    if random and table.fading and uniform(rng) >= _heeded(table, state):
+    if random and table.default_exploration and uniform(rng) >= _heeded(table, state):
         best = best_value(table.q, state, step.next_mask)
         return best, value < best
     return value, False

@@ -47,7 +47,7 @@ class Table(NamedTuple):
     epsilon: Schedule
     #: Whether exploration is the default: most exploring steps head for little-known states, and
     #: an on-policy learner's values gradually cease to allow for them.
-    fading: bool
+    default_exploration: bool
     #: How to choose when not at random, and that rule's temperature or weight.
     rule: int
     strength: Schedule

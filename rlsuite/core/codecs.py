@@ -37,7 +37,6 @@ class Codec:
         self.space, self.role = space, role
         self.counts, self._starts = _counts_and_starts(space)
         self._nested = self.counts is None and not isinstance(space, spaces.Box)
-        self._is_discrete = isinstance(space, spaces.Discrete)
         self.dtype: Any = np.int64
         if self.counts is not None:
             self.low, self.high = np.zeros_like(self.counts), self.counts - 1
@@ -51,7 +50,9 @@ class Codec:
         self.shape = (self.size,) if space.shape is None else space.shape
         self._from_zero = not self._starts.any()
         #: The whole numbers that are their own flat form.
-        self._indices = range(self.high[0] + 1 if self._from_zero and self._is_discrete else 0)
+        self._indices = range(
+            space.n if isinstance(space, spaces.Discrete) and self._from_zero else 0
+        )
 
     def buffer(self) -> Array:
         """Return a flat array that can hold one value."""

@@ -72,18 +72,20 @@ class BanditRunner(Runner):
     def film(self, agent: Any, env: Any, seed: int) -> bytes | None:
         """Film a bandit agent's first episode, which shows more than the arm that it settles on."""
         from rlsuite.core.drawing import captioned
+        from rlsuite.lab.recording import learning_camera
         from rlsuite.lab.studies.films import film
 
         if not (isinstance(agent, BanditAgent) and agent.owns_run):
             return super().film(agent, env, seed)
         env = self.pair.env.make(seed)
         pupil = self.pair.build(env, seed)
+        shoot = learning_camera(pupil)
 
         def pictures() -> Iterator[Array]:
             last = min(self.pair.budget.steps or 2**62, step_limit(env, None))
             for edge in span_edges(last, _FRAMES).tolist():
-                pupil.learn(edge - pupil.num_timesteps, progress=False).show_run()
-                yield captioned(env.unwrapped.picture(pupil), "while learning")
+                pupil.learn(edge - pupil.num_timesteps, progress=False)
+                yield captioned(shoot(), "while learning")
 
         return film(pictures(), env)
 
